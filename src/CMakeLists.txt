@@ -1,0 +1,26 @@
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(LAPACK REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(BZip2 REQUIRED)
+find_package(LibLZMA REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+add_subdirectory(kernel)
+
+# Everything but the command line. Unit tests link this archive; users get the shared library.
+set(library_sources)
+foreach(folder base comm options matrix loss penalty store data problem solver model fit report api)
+  file(GLOB folder_sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(APPEND library_sources ${folder_sources})
+endforeach()
+add_library(proxfit_core STATIC ${library_sources} ${kernel_objects})
+target_include_directories(proxfit_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(proxfit_core PUBLIC
+  MPI::MPI_C OpenMP::OpenMP_C HDF5::HDF5 LAPACK::LAPACK ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
+  PkgConfig::ZSTD PkgConfig::XXHASH ${CSV_LIBRARY} ${kernel_libraries} m)

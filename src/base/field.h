@@ -1,0 +1,14 @@
+/* A named array of state. One list of these drives both saving and loading. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum { FIELD_REAL, FIELD_FLOAT, FIELD_INT32, FIELD_INT64, FIELD_BYTE } FieldType;
+
+typedef struct {
+    const char *name;
+    FieldType type;
+    void *data;
+    int64_t count;    /* elements to save */
+    int64_t capacity; /* elements that loading may fill */
+} Field;

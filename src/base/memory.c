@@ -1,0 +1,151 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+
+/* AddressSanitizer guards only what malloc hands out. */
+#ifdef __SANITIZE_ADDRESS__
+static const size_t smallest_mapping = (size_t)16 << 20;
+#else
+static const size_t smallest_mapping = (size_t)1 << 20;
+#endif
+
+/* Precedes each block. A pool's blocks form a ring through an empty first one, so a Pool can be
+ * moved by value and a block can leave without its pool. */
+struct PoolBlock {
+    _Alignas(ALIGNMENT) PoolBlock *next;
+    PoolBlock *previous;
+    size_t bytes; /* with this header */
+};
+
+static bool is_mapped(size_t bytes) {
+    return bytes >= smallest_mapping;
+}
+
+static size_t mapped_length(size_t bytes) {
+    return (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+}
+
+static PoolBlock *block_new(size_t bytes) {
+    void *memory = NULL;
+    if (is_mapped(bytes)) {
+        memory = mmap(NULL, mapped_length(bytes), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (memory == MAP_FAILED)
+            return NULL;
+        (void)madvise(memory, mapped_length(bytes), MADV_HUGEPAGE);
+    } else {
+        if (posix_memalign(&memory, ALIGNMENT, bytes) != 0)
+            return NULL;
+        memset(memory, 0, bytes);
+    }
+    PoolBlock *block = memory;
+    *block = (PoolBlock){.next = block, .previous = block, .bytes = bytes};
+    return block;
+}
+
+static void block_free(PoolBlock *block) {
+    if (is_mapped(block->bytes))
+        (void)munmap(block, mapped_length(block->bytes));
+    else
+        free(block);
+}
+
+static void join_rings(PoolBlock *first, PoolBlock *second) {
+    PoolBlock *first_end = first->previous, *second_end = second->previous;
+    first_end->next = second;
+    second->previous = first_end;
+    second_end->next = first;
+    first->previous = second_end;
+}
+
+static void *refuse(Pool *pool, int64_t count, size_t size) {
+    if (pool->refused_bytes == 0)
+        pool->refused_bytes = (double)(uint64_t)count * (double)size + sizeof(PoolBlock);
+    return NULL;
+}
+
+/* 0 if the size cannot be represented. */
+static size_t block_bytes(int64_t count, size_t size) {
+    size_t bytes;
+    if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > SIZE_MAX / 2)
+        return 0;
+    return bytes + sizeof(PoolBlock);
+}
+
+void *pool_allocate(Pool *pool, int64_t count, size_t size) {
+    if (!pool->blocks)
+        pool->blocks = block_new(sizeof(PoolBlock));
+    size_t bytes = block_bytes(count, size);
+    PoolBlock *block = pool->blocks && bytes ? block_new(bytes) : NULL;
+    if (!block)
+        return refuse(pool, count, size);
+    join_rings(pool->blocks, block);
+    return block + 1;
+}
+
+void *pool_resize(Pool *pool, void *block, int64_t count, size_t size) {
+    if (!block)
+        return pool_allocate(pool, count, size);
+    PoolBlock *old = (PoolBlock *)block - 1;
+    size_t bytes = block_bytes(count, size);
+    if (is_mapped(old->bytes) && is_mapped(bytes)) {
+        PoolBlock *moved =
+            mremap(old, mapped_length(old->bytes), mapped_length(bytes), MREMAP_MAYMOVE);
+        if (moved == MAP_FAILED)
+            return refuse(pool, count, size);
+        moved->bytes = bytes;
+        moved->next->previous = moved->previous->next = moved;
+        return moved + 1;
+    }
+    void *copy = pool_allocate(pool, count, size);
+    if (copy) {
+        memcpy(copy, block, (bytes < old->bytes ? bytes : old->bytes) - sizeof(PoolBlock));
+        pool_release(block);
+    }
+    return copy;
+}
+
+char *pool_copy_text(Pool *pool, const char *text) {
+    size_t bytes = strlen(text) + 1;
+    char *copy = POOL_NEW(pool, char, (int64_t)bytes);
+    return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+bool pool_check(const Pool *pool, pf_error *error) {
+    return pool->refused_bytes == 0 ||
+           fail(error, "out of memory: could not get another %.3g GB; use more nodes or memory",
+                pool->refused_bytes / 1e9);
+}
+
+void pool_release(void *block) {
+    if (!block)
+        return;
+    PoolBlock *header = (PoolBlock *)block - 1;
+    header->previous->next = header->next;
+    header->next->previous = header->previous;
+    block_free(header);
+}
+
+void pool_adopt(Pool *pool, Pool *from) {
+    if (!pool->blocks)
+        pool->blocks = from->blocks;
+    else if (from->blocks)
+        join_rings(pool->blocks, from->blocks);
+    if (pool->refused_bytes == 0)
+        pool->refused_bytes = from->refused_bytes;
+    *from = (Pool){0};
+}
+
+void pool_free(Pool *pool) {
+    if (pool->blocks)
+        pool->blocks->previous->next = NULL;
+    for (PoolBlock *block = pool->blocks, *next; block; block = next) {
+        next = block->next;
+        block_free(block);
+    }
+    *pool = (Pool){0};
+}

@@ -1,0 +1,47 @@
+/* The ranks of a job. Every function here is collective unless it says otherwise. With one rank
+ * MPI is never started, so `(Comm){.size = 1, .threads = 2}` is a complete Comm. */
+#pragma once
+
+#include "base/memory.h"
+
+typedef struct CommLink CommLink;
+
+typedef struct {
+    int rank, size;
+    int threads;    /* on this rank */
+    bool mixed;     /* ranks differ in CPU type or threads, so BLAS and libm may differ in bits */
+    CommLink *link; /* NULL without MPI */
+
+    /* Requests ride on reductions: bits (0 to 3) that any rank sets in `posted` show in `agreed`
+     * on all ranks after the next comm_sum. The owner of a bit clears it in both. */
+    unsigned posted, agreed;
+
+    int64_t allreduces, allreduce_bytes; /* counted on one rank too */
+} Comm;
+
+/* Joins the launcher's job, starting MPI only if there is a launcher. `communicator` is NULL or
+ * points to the caller's MPI_Comm. `threads` of 0 chooses from the CPUs that this rank may use. */
+bool comm_open(Comm *comm, const void *communicator, int threads, pf_error *error);
+void comm_close(Comm *comm);
+
+/* In place, with the same bits on every rank; any count. */
+void comm_sum(Comm *comm, double *values, int64_t count);
+void comm_sum_counts(Comm *comm, int64_t *values, int64_t count);
+void comm_max(Comm *comm, double *values, int64_t count);
+void comm_broadcast(Comm *comm, void *bytes, int64_t count, int root);
+
+/* The sum of `value` over lower ranks. */
+int64_t comm_sum_before(Comm *comm, int64_t value);
+
+/* Every rank's bytes, in rank order, on every rank. Fills `starts` (size + 1) if given. */
+void *comm_gather_all(Comm *comm, const void *bytes, int64_t count, int64_t *starts, Pool *pool,
+                      pf_error *error);
+
+/* Gives every rank the lowest failing rank's error; true if none failed. */
+bool comm_agree(Comm *comm, pf_error *error);
+
+/* Replaces a replicated result by rank 0's where ranks might have computed different bits. */
+static inline void comm_unify(Comm *comm, double *values, int64_t count) {
+    if (comm->mixed)
+        comm_broadcast(comm, values, count * (int64_t)sizeof(double), 0);
+}

@@ -1,0 +1,55 @@
+/* A loss ℓ(y, η) ≥ 0, on arrays of rows. To add one, write a file and list it in loss.c. */
+#pragma once
+
+#include "kernel/kernel.h"
+
+typedef enum {
+    TARGET_REAL,
+    TARGET_NONNEGATIVE,
+    TARGET_POSITIVE,
+    TARGET_TWO_LABELS, /* y is 0 or 1 */
+    TARGET_PROPORTION, /* y = successes / trials */
+    TARGET_CLASSES     /* y is a class number from 0, or one share per class */
+} TargetKind;
+
+typedef enum { LINK_IDENTITY, LINK_LOG, LINK_LOGIT, LINK_SOFTMAX } Link;
+
+typedef struct LossType LossType;
+
+typedef struct {
+    const LossType *type;
+    const Kernels *kernels;
+    double parameter; /* Huber's δ or Tweedie's power */
+    int outputs;      /* K: values of η in a row */
+    int target_width; /* values of y in a row: 1, or K for shares */
+} Loss;
+
+/* Arrays hold at most LOSS_ROWS rows a call. */
+enum { LOSS_ROWS = 256 };
+
+struct LossType {
+    const char *name;
+    TargetKind target;
+    Link link;
+    bool quadratic; /* ℓ″ is the constant 1 */
+
+    /* value (rows), slope = ∂ℓ/∂η and curvature c (rows × K). The Hessian in η is diag(c), less
+     * ccᵀ under LINK_SOFTMAX. */
+    void (*evaluate)(const Loss *loss, int rows, const double *y, const double *eta, double *value,
+                     double *slope, double *curvature);
+
+    /* value (rows) = ℓ*(θ) = sup over η of θ·η − ℓ(y, η); infinite outside its domain. */
+    void (*conjugate)(const Loss *loss, int rows, const double *y, const double *theta,
+                      double *value);
+};
+
+/* NULL if there is no such loss. */
+const LossType *loss_named(const char *name);
+/* NULL past the last. */
+const LossType *loss_at(int position);
+
+/* The inverse link, in place, on any number of rows. */
+void loss_response(const Loss *loss, int64_t rows, double *eta);
+
+/* value[i] = ℓ(yᵢ, ηᵢ), on any number of rows. False if memory ran out. */
+bool loss_values(const Loss *loss, int64_t rows, const double *y, const double *eta, double *value);

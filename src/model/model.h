@@ -1,0 +1,69 @@
+/* The fits along a path, the same on every rank. */
+#pragma once
+
+#include "data/data.h"
+#include "loss/loss.h"
+
+typedef struct {
+    double lambda, objective, mean_loss, gap;
+    bool gap_is_bound, converged;
+    int64_t iterations;
+    double *intercepts;  /* K */
+    int64_t *row_starts; /* K + 1, from 0: class k's coefficients are a CSR row */
+    int32_t *indices;
+    double *values;
+} ModelFit;
+
+/* One solver iteration of the fit on all rows. */
+typedef struct {
+    double fit, iteration, seconds, objective, gap;
+} HistoryEntry;
+
+typedef struct {
+    int folds; /* 0 without cross-validation */
+    const char *metric;
+    double *mean, *standard_error; /* one a fit */
+    int best, one_standard_error;  /* positions of λ_min and λ_1se */
+} CrossValidation;
+
+/* How the run went. */
+typedef struct {
+    int64_t rows;
+    int ranks, threads;
+    bool resumed;
+    int64_t iterations, passes, grams, allreduces, allreduce_bytes;
+    const char *status; /* converged, max-iter, stalled, no-optimum, diverged or stopped */
+} RunSummary;
+
+struct pf_model {
+    Pool pool; /* owns every array and text here */
+    Schema schema;
+    const LossType *loss;
+    double loss_parameter, l1_ratio, null_loss;
+    int outputs;
+    char **classes; /* NULL for a regression; of two, the second is y = 1 */
+    int class_count;
+    bool has_intercept, has_offset;
+    const char *options; /* as a command line */
+    uint64_t fingerprint;
+
+    ModelFit *fits; /* λ descending */
+    int fit_count;
+    double *standard_errors; /* NULL, or fit_count × (features + 1) × K, intercepts first */
+    CrossValidation cv;
+    HistoryEntry *history;
+    int64_t history_count;
+    RunSummary run;
+};
+
+pf_model *model_create(const Schema *schema, pf_error *error);
+void model_destroy(pf_model *model);
+
+/* Appends `fit`, with its arrays taken from (features + 1) × K coefficients, intercepts first. */
+bool model_add_fit(pf_model *model, ModelFit fit, const double *coefficients, pf_error *error);
+/* The reverse: fills (features + 1) × K values. */
+void model_coefficients(const pf_model *model, int fit, double *coefficients);
+
+/* A checkpoint holds the finished fits through these too. Local. */
+void model_write(const pf_model *model, Store *store);
+pf_model *model_read(Store *store, pf_error *error);

@@ -1,0 +1,64 @@
+/* Every setting, as parsed through the option table. A real that was not given and has no fixed
+ * default is NaN; such a count is 0 and such a text NULL. Choices are kept as their names. */
+#pragma once
+
+#include "base/memory.h"
+
+typedef struct {
+    double *values;
+    int count;
+} RealList;
+
+typedef struct {
+    char **values;
+    int count;
+} TextList;
+
+struct pf_options {
+    Pool pool;
+
+    /* the model */
+    const char *loss, *positive;
+    double huber_delta, tweedie_power;
+    const char *penalty; /* NULL: lasso, or what l1_ratio or a prior implies */
+    double l1_ratio;
+    RealList lambda;
+    bool no_intercept, no_standardize;
+    double prior_variance, prior_scale, prior_mean, noise_variance;
+    const char *prior_covariance;
+    int64_t path_length, max_nonzeros;
+    double path_ratio;
+    const char *feature_table;
+    TextList unpenalized;
+    bool group_classes;
+    double lower, upper; /* infinite by default */
+    const char *constraint;
+
+    /* the data */
+    TextList target, drop, categorical;
+    const char *weights, *offset, *exposure, *trials, *fold_column;
+    const char *matrix, *encoding, *missing;
+    bool zero_based;
+
+    /* the solver */
+    const char *solver, *step_schedule, *init;
+    double step, tol;
+    bool certify, standard_errors;
+    int64_t max_iter, threads;
+
+    /* cross-validation */
+    int64_t folds, seed;
+    const char *metric, *fold_predictions;
+
+    /* checkpoints; times are in seconds */
+    const char *output, *checkpoint;
+    double checkpoint_every, time_limit;
+    bool restart;
+
+    /* generate */
+    int64_t rows, features, classes;
+    double density;
+
+    /* using a model */
+    const char *at, *type, *format;
+};

@@ -1,0 +1,52 @@
+/* The objective F(b, β) on the rows of all ranks. Functions here are collective.
+ *
+ * Coefficients are (features + 1) × K doubles in the data's units: K intercepts, then K values
+ * for each feature in turn. */
+#pragma once
+
+#include "comm/comm.h"
+#include "loss/loss.h"
+#include "matrix/matrix.h"
+#include "penalty/terms.h"
+
+/* The arrays stay the caller's and must outlive the problem. */
+typedef struct {
+    const Matrix *matrix;
+    int64_t first_row, total_rows;
+    Loss loss;
+    const double *target;  /* rows × loss.target_width, valid for the loss */
+    const double *weights; /* ≥ 0, or NULL for 1; a fold gives its held-out rows 0 */
+    const double *offset;  /* one a row, or NULL; only where K is 1 */
+    bool intercept, standardize;
+    PenaltyTerms penalty;
+} ProblemSpec;
+
+typedef struct Problem Problem;
+
+/* Takes one pass for the columns' moments. Refuses constraints that no point meets and a
+ * covariance that is not positive definite. */
+Problem *problem_create(const ProblemSpec *spec, Comm *comm, pf_error *error);
+void problem_destroy(Problem *problem);
+
+/* W = Σ wᵢ. Local. */
+double problem_total_weight(const Problem *problem);
+
+/* What can be said of given coefficients from the data alone. */
+typedef struct {
+    double objective, mean_loss;
+    double gap;        /* relative to the objective */
+    bool gap_is_bound; /* false: no bound exists and `gap` means nothing */
+    double kkt_error;  /* the largest violation of optimality, in standardised units */
+    bool feasible;
+} Audit;
+
+bool problem_audit(Problem *problem, double lambda, const double *coefficients, Audit *audit,
+                   pf_error *error);
+
+/* The Hessian of F's smooth part (mean loss, ridge, covariance prior) at `coefficients`, over the
+ * listed positions of that array, which ascend: count × count, from all rows, in doubles. Where
+ * there is an intercept its columns are centred: `centres` (count) gets each position's column
+ * mean, 0 for an intercept, and the intercept's variable is b + Σ centreⱼ βⱼ. */
+bool problem_hessian(Problem *problem, double lambda, const double *coefficients,
+                     const int64_t *positions, int count, double *hessian, double *centres,
+                     pf_error *error);

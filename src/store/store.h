@@ -1,0 +1,38 @@
+/* Named arrays in an HDF5 file of our own: models, checkpoints, converted data. All local.
+ * Names may hold slashes; groups are made as needed. After a failure every call does nothing, so
+ * a run of calls needs one check, at store_commit or store_close. */
+#pragma once
+
+#include "base/field.h"
+#include "base/memory.h"
+
+typedef struct Store Store;
+
+/* Writes a temporary file beside `path`, checksummed; `path` changes only at store_commit.
+ * `error` receives the failures of all later calls. Calls on a NULL store do nothing. */
+Store *store_create(const char *path, pf_error *error);
+Store *store_open(const char *path, pf_error *error);
+/* Flushes to the disk, renames, and frees the store. */
+bool store_commit(Store *store);
+/* Frees the store, discarding what was not committed. False if any call failed. */
+bool store_close(Store *store);
+
+void store_write(Store *store, const char *name, FieldType type, const void *data, int64_t count);
+void store_write_table(Store *store, const char *name, FieldType type, const void *data,
+                       int64_t rows, int64_t columns);
+void store_write_texts(Store *store, const char *name, const char *const *texts, int64_t count);
+/* Attributes of `object`, "/" for the file. A count of 1 makes a scalar. */
+void store_set_numbers(Store *store, const char *object, const char *name, FieldType type,
+                       const void *data, int count);
+void store_set_text(Store *store, const char *object, const char *name, const char *text);
+
+bool store_has(Store *store, const char *name);
+bool store_has_attribute(Store *store, const char *object, const char *name);
+/* Elements in all dimensions; 0 on failure. */
+int64_t store_count(Store *store, const char *name);
+/* Fails unless the array has exactly `count` elements. */
+void store_read(Store *store, const char *name, FieldType type, void *data, int64_t count);
+char **store_read_texts(Store *store, const char *name, int64_t *count, Pool *pool);
+void store_get_numbers(Store *store, const char *object, const char *name, FieldType type,
+                       void *data, int count);
+char *store_get_text(Store *store, const char *object, const char *name, Pool *pool);
