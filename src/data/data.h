@@ -3,27 +3,15 @@
 
 #include "base/monitor.h"
 #include "comm/comm.h"
+#include "data/schema.h"
 #include "matrix/matrix.h"
 #include "options/options.h"
-#include "store/store.h"
 
-/* How input columns become features. A model keeps it to read new data the same way. */
-typedef struct {
-    Pool pool;
-    int32_t features;
-    char **feature_names; /* NULL: features go by number, from index_base */
-    int index_base;
-    int32_t *feature_column; /* NULL, or for each feature its input column, which levels share */
-} Schema;
+typedef struct Origins Origins;
 
-bool schema_copy(Schema *copy, const Schema *schema, pf_error *error);
-void schema_save(const Schema *schema, Store *store);
-void schema_load(Schema *schema, Store *store, pf_error *error);
-void schema_free(Schema *schema);
-/* A feature's name, or its number written into `buffer`. */
-const char *schema_feature_name(const Schema *schema, int32_t feature, char buffer[16]);
-
-/* Arrays have one value a local row, and are NULL where the data has no such column. */
+/* Arrays have one value a local row, and are NULL where the data has no such column. Every value
+ * is finite, and weights and trials are not negative. To wrap rows held elsewhere, calloc one and
+ * fill what applies; data_destroy frees it with its pools. */
 struct pf_data {
     Pool pool;
     Schema schema;
@@ -41,9 +29,12 @@ struct pf_data {
     double *weights, *trials;
     double *offset; /* with the log of any exposure added */
     double *folds;  /* equal numbers mark a fold */
+
+    Origins *origins; /* where the rows came from; NULL for rows that were not read */
 };
 
-/* Collective. `schema` is NULL to learn one, or a model's. A stop request gives PF_STOPPED. */
+/* Collective. `schema` is NULL to learn one, or a model's: then columns are found as for
+ * READ_TO_SCORE in stream.h. A stop request gives PF_STOPPED. */
 pf_data *data_read(const char *const *paths, int path_count, const pf_options *options,
                    const Schema *schema, Comm *comm, Monitor *monitor, pf_error *error);
 void data_destroy(pf_data *data);
@@ -51,6 +42,33 @@ void data_destroy(pf_data *data);
 /* Where a local row came from, for a message: "train.csv, line 17". */
 const char *data_locate(const pf_data *data, int64_t row, char *buffer, size_t size);
 
-/* Collective. A hash of every value, the same for any ranks and threads. The readers compute it
- * while the rows are in cache; for rows that a caller lent it costs one pass. */
+/* Collective. A hash of the matrix, target, weights, offset, trials and folds, the same for any
+ * ranks and threads. */
 uint64_t data_fingerprint(const pf_data *data, Comm *comm);
+
+/* What data_read would hold, on all ranks together. */
+typedef struct {
+    const char *format;      /* "libsvm", "csv" or "hdf5" */
+    const char *compression; /* NULL, "gzip", "bzip2", "xz" or "zstd" */
+    int64_t file_bytes;
+    int64_t rows, features;
+    int64_t entries; /* stored values: rows × features when dense */
+    ValueType type;
+    bool sparse;
+    bool estimated; /* the counts come from a sample */
+} DataSummary;
+
+/* Local and quick: reads a bounded sample. Needs no target. */
+bool data_describe(const char *const *paths, int path_count, const pf_options *options,
+                   DataSummary *summary, pf_error *error);
+
+/* Collective. Reads as data_read does and writes options->output, whose extension chooses HDF5
+ * (the default), LIBSVM or CSV. */
+bool data_convert(const char *const *paths, int path_count, const pf_options *options, Comm *comm,
+                  Monitor *monitor, DataSummary *summary, pf_error *error);
+
+/* Collective. Draws a data set from options loss, rows, features, density, classes, seed, the
+ * prior and noise_variance, and writes it like data_convert. The true coefficients go into an HDF5
+ * file as /true_coef, and beside a text file as OUTPUT.coef.csv. */
+bool data_generate(const pf_options *options, Comm *comm, Monitor *monitor, DataSummary *summary,
+                   pf_error *error);
