@@ -17,10 +17,14 @@ typedef struct {
     unsigned posted, agreed;
 
     int64_t allreduces, allreduce_bytes; /* counted on one rank too */
+
+    int node_ranks;   /* ranks that share this rank's node; 0 means 1 */
+    char advice[320]; /* empty, or how the launch wastes cores; the same on every rank */
 } Comm;
 
 /* Joins the launcher's job, starting MPI only if there is a launcher. `communicator` is NULL or
- * points to the caller's MPI_Comm. `threads` of 0 chooses from the CPUs that this rank may use. */
+ * points to the caller's MPI_Comm. `threads` of 0 chooses from the CPUs that this rank may use.
+ * Call comm_close after a failure too. It ends MPI if comm_open started it, which is for good. */
 bool comm_open(Comm *comm, const void *communicator, int threads, pf_error *error);
 void comm_close(Comm *comm);
 
@@ -39,6 +43,10 @@ void *comm_gather_all(Comm *comm, const void *bytes, int64_t count, int64_t *sta
 
 /* Gives every rank the lowest failing rank's error; true if none failed. */
 bool comm_agree(Comm *comm, pf_error *error);
+
+/* Local. The bytes that this rank may hold in all: its even share of what the node and the cgroup
+ * allow. The variable PROXFIT_MEMORY, in bytes a rank, replaces that. */
+double comm_memory_limit(const Comm *comm);
 
 /* Replaces a replicated result by rank 0's where ranks might have computed different bits. */
 static inline void comm_unify(Comm *comm, double *values, int64_t count) {

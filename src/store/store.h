@@ -8,6 +8,10 @@
 
 typedef struct Store Store;
 
+/* Call it before any other use of HDF5 and before comm_open. It turns off HDF5's printing, and its
+ * clean-up at exit and in MPI_Finalize, which crashes once a write has met a full disk. */
+void store_prepare(void);
+
 /* Writes a temporary file beside `path`, checksummed; `path` changes only at store_commit.
  * `error` receives the failures of all later calls. Calls on a NULL store do nothing. */
 Store *store_create(const char *path, pf_error *error);
@@ -20,6 +24,11 @@ bool store_close(Store *store);
 void store_write(Store *store, const char *name, FieldType type, const void *data, int64_t count);
 void store_write_table(Store *store, const char *name, FieldType type, const void *data,
                        int64_t rows, int64_t columns);
+/* For an array too large to hold: define it, then write its rows in order. With `columns` of 0 it
+ * has one dimension, and a row is one element. */
+void store_define(Store *store, const char *name, FieldType type, int64_t rows, int64_t columns);
+void store_write_rows(Store *store, const char *name, FieldType type, const void *data,
+                      int64_t first_row, int64_t rows);
 void store_write_texts(Store *store, const char *name, const char *const *texts, int64_t count);
 /* Attributes of `object`, "/" for the file. A count of 1 makes a scalar. */
 void store_set_numbers(Store *store, const char *object, const char *name, FieldType type,

@@ -1,0 +1,129 @@
+#include "comm/layout.h"
+
+#include "base/range.h"
+#include "comm/host.h"
+#include "comm/link.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MOST_THREADS = 4096 };
+
+static void sum_over_node(const Comm *comm, int *values, int count) {
+    if (comm->link)
+        MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, comm->link->node);
+}
+
+static cpu_set_t cpus_of(pid_t process) {
+    cpu_set_t cpus;
+    if (sched_getaffinity(process, sizeof cpus, &cpus) != 0) {
+        CPU_ZERO(&cpus);
+        for (long cpu = 0; cpu < min_count(sysconf(_SC_NPROCESSORS_ONLN), CPU_SETSIZE); cpu++)
+            CPU_SET(cpu, &cpus);
+    }
+    return cpus;
+}
+
+static void view_node(const Comm *comm, NodeView *node) {
+    *node = (NodeView){.ranks = 1, .own = cpus_of(0), .budget = ceil(host_cpu_quota(""))};
+    int64_t allocated = environment_count("SLURM_CPUS_ON_NODE");
+    if (allocated > 0)
+        node->budget = smaller(node->budget, (double)allocated);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        node->users[cpu] = CPU_ISSET(cpu, &node->own) != 0;
+    sum_over_node(comm, node->users, CPU_SETSIZE);
+    sum_over_node(comm, &node->ranks, 1);
+}
+
+static int cpus_in_use(const NodeView *node) {
+    int count = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        count += node->users[cpu] > 0;
+    return count;
+}
+
+int layout_fair_threads(const NodeView *node) {
+    double share = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &node->own))
+            share += 1.0 / node->users[cpu];
+    return (int)larger(1, smaller(share, node->budget / node->ranks) + 1e-9);
+}
+
+/* Unasked, mpirun ties each of one or two ranks to a single core. Open MPI 4 shows in the
+ * environment whether the user asked; under a scheduler the other cores may be someone else's. */
+static bool bound_by_default(void) {
+    static const char *const choices[] = {"OMPI_MCA_hwloc_base_binding_policy",
+                                          "OMPI_MCA_hwloc_base_cpu_list",
+                                          "OMPI_MCA_hwloc_base_cpu_set",
+                                          "OMPI_MCA_rmaps_base_mapping_policy",
+                                          "OMPI_MCA_rmaps_rank_file_path",
+                                          "OMPI_MCA_orte_rankfile",
+                                          "OMP_PLACES",
+                                          "OMP_PROC_BIND",
+                                          "SLURM_JOB_ID",
+                                          "PBS_JOBID",
+                                          "LSB_JOBID",
+                                          "PE_HOSTFILE"};
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
+        if (getenv(choices[i]))
+            return false;
+    return getenv("OMPI_MCA_orte_bound_at_launch") != NULL;
+}
+
+/* `reach` is how many CPUs the launcher could have handed out. */
+static void advise(Comm *comm, const NodeView *node, int reach, bool chosen_by_user) {
+    int node_threads = comm->threads;
+    sum_over_node(comm, &node_threads, 1);
+    int usable = (int)smaller(cpus_in_use(node), node->budget);
+    int offered = (int)smaller(larger(reach, usable), node->budget);
+
+    pf_error advice = {0};
+    if (node_threads > usable || comm->threads > CPU_COUNT(&node->own))
+        error_set(&advice, PF_USAGE,
+                  "%d threads share %d CPU%s on a node, which can be many times slower: use fewer "
+                  "ranks or threads, or give each rank T cores (mpirun --map-by slot:PE=T, "
+                  "srun --cpus-per-task T)",
+                  node_threads, usable, usable == 1 ? "" : "s");
+    else if (!chosen_by_user && 4 * node_threads <= 3 * offered)
+        error_set(&advice, PF_USAGE,
+                  "only %d of a node's %d CPUs are in use: start more ranks, or give each rank T "
+                  "cores (mpirun --map-by slot:PE=T, srun --cpus-per-task T)",
+                  node_threads, offered);
+    if (!comm_agree(comm, &advice))
+        (void)snprintf(comm->advice, sizeof comm->advice, "%.*s", (int)sizeof comm->advice - 1,
+                       advice.message);
+}
+
+static bool ranks_differ(const Comm *comm) {
+    if (!comm->link)
+        return false;
+    uint64_t kind = host_cpu_type() + (uint64_t)comm->threads;
+    uint64_t bits[2] = {kind, ~kind};
+    MPI_Allreduce(MPI_IN_PLACE, bits, 2, MPI_UINT64_T, MPI_BOR, comm->link->world);
+    return (bits[0] & bits[1]) != 0;
+}
+
+void layout_choose(Comm *comm, int threads, bool may_unbind) {
+    int64_t wanted = threads > 0 ? threads : environment_count("OMP_NUM_THREADS");
+    NodeView node;
+    view_node(comm, &node);
+
+    cpu_set_t launcher = getenv("OMPI_COMM_WORLD_SIZE") ? cpus_of(getppid()) : node.own;
+    if (may_unbind && wanted != 1 && bound_by_default() &&
+        CPU_COUNT(&launcher) > cpus_in_use(&node))
+        (void)sched_setaffinity(0, sizeof launcher, &launcher);
+    view_node(comm, &node);
+
+    comm->node_ranks = node.ranks;
+    comm->threads = wanted > 0 ? (int)min_count(wanted, MOST_THREADS) : layout_fair_threads(&node);
+    comm->mixed = ranks_differ(comm);
+    advise(comm, &node, CPU_COUNT(&launcher), threads > 0);
+}
+
+double comm_memory_limit(const Comm *comm) {
+    int64_t given = environment_count("PROXFIT_MEMORY");
+    return given > 0 ? (double)given : host_memory("") / larger(1, comm->node_ranks);
+}

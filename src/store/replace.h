@@ -1,0 +1,22 @@
+/* Replacing a file so that a kill at any instant leaves the old contents or the new. Local. */
+#pragma once
+
+#include "base/error.h"
+
+#include <limits.h>
+
+typedef struct {
+    char path[PATH_MAX];      /* with symbolic links followed */
+    char temporary[PATH_MAX]; /* write here, by name or through `descriptor` */
+    int descriptor;           /* holds the lock that marks the temporary file as in use */
+} Replacement;
+
+/* Creates an empty file beside `path`, and removes those that killed writers left there. */
+bool replacement_begin(Replacement *replacement, const char *path, pf_error *error);
+/* Flushes the temporary file to the disk and renames it. Discards it on failure. */
+bool replacement_commit(Replacement *replacement, pf_error *error);
+/* Does nothing after a commit or a failed begin. */
+void replacement_discard(Replacement *replacement);
+
+/* Fails with "cannot write PATH: CAUSE" for an errno value. */
+bool fail_to_write(pf_error *error, const char *path, int cause);
