@@ -1,0 +1,9 @@
+/* The penalty's per-feature terms, from the options, the feature table and the covariance file. */
+#pragma once
+
+#include "data/schema.h"
+#include "fit/choices.h"
+
+/* Local. The arrays go into `pool`; one that would hold only defaults stays NULL. */
+bool features_terms(PenaltyTerms *terms, const Choices *choices, const pf_options *options,
+                    const Schema *schema, Pool *pool, pf_error *error);
