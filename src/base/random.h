@@ -10,8 +10,8 @@ typedef struct {
 } RandomBits;
 
 static inline RandomBits random_bits(uint64_t seed, uint64_t stream, uint64_t position) {
-    philox2x64_ctr_t bits =
-        philox2x64((philox2x64_ctr_t){{position, stream}}, (philox2x64_key_t){{seed}});
+    philox2x64_ctr_t counter = {{position, stream}};
+    philox2x64_ctr_t bits = philox2x64(counter, (philox2x64_key_t){{seed}});
     return (RandomBits){bits.v[0], bits.v[1]};
 }
 
