@@ -6,12 +6,7 @@
  * A failed assertion on any rank ends the whole job. All ranks start in one empty folder. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "support/unit.h"
 
 #include "comm/comm.h"
 #include "store/store.h"
