@@ -3,6 +3,9 @@
 
 #include "data/data.h"
 
+/* How long before its time limit SLURM warns a job, at most. */
+enum { PLAN_WARNING_SECONDS = 300 };
+
 /* Zeros and NULL stand for the defaults. A rank's threads are options->threads; without them the
  * script takes whole nodes. */
 typedef struct {
