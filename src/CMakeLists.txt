@@ -10,8 +10,10 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 add_subdirectory(kernel)
+include(fit/plan.cmake)
 
 # Everything but the command line. Unit tests link this archive; users get the shared library.
 set(library_sources)
@@ -21,6 +23,7 @@ foreach(folder base comm options matrix loss penalty store data problem solver m
 endforeach()
 add_library(proxfit_core STATIC ${library_sources} ${kernel_objects})
 target_include_directories(proxfit_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(proxfit_core SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(proxfit_core PUBLIC
   MPI::MPI_C OpenMP::OpenMP_C HDF5::HDF5 LAPACK::LAPACK ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
   PkgConfig::ZSTD PkgConfig::XXHASH ${CSV_LIBRARY} ${kernel_libraries} m)
