@@ -5,8 +5,33 @@
 
 #include <stdbool.h>
 
+/* Some rows of a short run. Row first + picks[i] has its `width` values at picks[i] · width. */
+typedef struct {
+    const Rows *rows;
+    int64_t first;
+    const int32_t *picks;
+    int count, width;
+    /* Dense rows only: memory to fetch meanwhile, half as long as the rows; or NULL. */
+    const char *ahead;
+} RowBlock;
+
+/* Coefficients and products are width × columns for dense rows, columns × width for sparse. */
+typedef void MultiplyKernel(const RowBlock *block, const double *coefficients, double *values);
+/* product += Xᵀ values, or (X∘X)ᵀ values. Rows add in order, so blocking never changes a bit. */
+typedef void AccumulateKernel(const RowBlock *block, const double *values, bool squared,
+                              double *product);
+typedef void ArrayFunction(int64_t count, const double *x, double *result);
+typedef double DotKernel(int64_t count, const double *x, const double *y);
+/* y += factor · x */
+typedef void AddKernel(int64_t count, double factor, ValueType type, const void *x, double *y);
+
 typedef struct {
     const char *name; /* "baseline", "avx2" or "avx512" */
+    MultiplyKernel *dense_multiply, *sparse_multiply;
+    AccumulateKernel *dense_accumulate, *sparse_accumulate;
+    ArrayFunction *exp, *log, *log1p; /* in place is allowed */
+    DotKernel *dot;
+    AddKernel *add;
 } Kernels;
 
 /* The highest level that this CPU runs, from 0; the variable PROXFIT_KERNELS may lower it. */

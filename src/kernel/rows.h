@@ -23,6 +23,10 @@ typedef struct {
     int64_t stride;      /* dense: elements between rows, if not `columns` */
 } Rows;
 
+static inline int64_t rows_stride(const Rows *rows) {
+    return rows->stride ? rows->stride : rows->columns;
+}
+
 static inline double value_at(ValueType type, const void *values, int64_t position) {
     switch (type) {
     case VALUE_DOUBLE:

@@ -27,6 +27,17 @@ typedef struct {
 /* Arrays hold at most LOSS_ROWS rows a call. */
 enum { LOSS_ROWS = 256 };
 
+/* Where ℓ″ jumps to 0, the curvature falls to 0 over this share of the loss's unit instead, so
+ * that a short Newton step keeps the slope in the domain of ℓ*. */
+#define KINK_WIDTH 1e-3
+
+/* eˣ − 1 − x, given eˣ; by its series where that would cancel. */
+static inline double exp_remainder(double x, double exp_x) {
+    double series =
+        x * x * (1. / 2 + x * (1. / 6 + x * (1. / 24 + x * (1. / 120 + x * (1. / 720)))));
+    return x * x < 1e-4 ? series : exp_x - 1 - x;
+}
+
 struct LossType {
     const char *name;
     TargetKind target;
@@ -38,9 +49,10 @@ struct LossType {
     void (*evaluate)(const Loss *loss, int rows, const double *y, const double *eta, double *value,
                      double *slope, double *curvature);
 
-    /* value (rows) = ℓ*(θ) = sup over η of θ·η − ℓ(y, η); infinite outside its domain. */
-    void (*conjugate)(const Loss *loss, int rows, const double *y, const double *theta,
-                      double *value);
+    /* value (rows) = ℓ(η) + ℓ*(θ) − θ·η, Fenchel's gap, or a bound above it that is also 0 at the
+     * slope. ℓ* is the convex conjugate; outside its domain the value is infinite. */
+    void (*gap)(const Loss *loss, int rows, const double *y, const double *eta, const double *theta,
+                double *value);
 };
 
 /* NULL if there is no such loss. */

@@ -1,0 +1,75 @@
+#include "loss/loss.h"
+
+#include "base/range.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const LossType squared_loss, logistic_loss, binomial_loss, multinomial_loss, poisson_loss,
+    gamma_loss, tweedie_loss, huber_loss, squared_hinge_loss;
+
+static const LossType *const losses[] = {
+    &squared_loss, &logistic_loss, &binomial_loss, &multinomial_loss,   &poisson_loss,
+    &gamma_loss,   &tweedie_loss,  &huber_loss,    &squared_hinge_loss, NULL,
+};
+
+const LossType *loss_at(int position) {
+    return losses[position];
+}
+
+const LossType *loss_named(const char *name) {
+    const LossType *const *loss = losses;
+    while (*loss && strcmp((*loss)->name, name) != 0)
+        loss++;
+    return *loss;
+}
+
+static void softmax(const Loss *loss, int64_t rows, double *eta) {
+    int classes = loss->outputs;
+    for (double *row = eta; row < eta + rows * classes; row += classes) {
+        double top = row[0], sum = 0;
+        for (int k = 1; k < classes; k++)
+            top = larger(top, row[k]);
+        for (int k = 0; k < classes; k++)
+            row[k] -= top;
+        loss->kernels->exp(classes, row, row);
+        for (int k = 0; k < classes; k++)
+            sum += row[k];
+        for (int k = 0; k < classes; k++)
+            row[k] /= sum;
+    }
+}
+
+void loss_response(const Loss *loss, int64_t rows, double *eta) {
+    switch (loss->type->link) {
+    case LINK_IDENTITY:
+        break;
+    case LINK_LOG:
+        loss->kernels->exp(rows, eta, eta);
+        break;
+    case LINK_LOGIT:
+        for (int64_t i = 0; i < rows; i++)
+            eta[i] = -eta[i];
+        loss->kernels->exp(rows, eta, eta);
+        for (int64_t i = 0; i < rows; i++)
+            eta[i] = 1 / (1 + eta[i]);
+        break;
+    case LINK_SOFTMAX:
+        softmax(loss, rows, eta);
+        break;
+    }
+}
+
+bool loss_values(const Loss *loss, int64_t rows, const double *y, const double *eta,
+                 double *value) {
+    size_t block = (size_t)LOSS_ROWS * (size_t)loss->outputs;
+    double *derivatives = malloc(2 * block * sizeof *derivatives);
+    if (!derivatives)
+        return false;
+    for (int64_t i = 0; i < rows; i += LOSS_ROWS)
+        loss->type->evaluate(loss, (int)min_count(LOSS_ROWS, rows - i), y + i * loss->target_width,
+                             eta + i * loss->outputs, value + i, derivatives, derivatives + block);
+    free(derivatives);
+    return true;
+}

@@ -1,0 +1,89 @@
+/* ℓ = logsumexp(η) − Σ yₖηₖ */
+#include "base/range.h"
+#include "loss/loss.h"
+
+#include <float.h>
+#include <math.h>
+
+static double share(const Loss *loss, const double *y, int64_t row, int k) {
+    return loss->target_width == 1 ? y[row] == k : y[row * loss->outputs + k];
+}
+
+static int likeliest(const double *eta, int classes) {
+    int best = 0;
+    for (int k = 1; k < classes; k++)
+        best = eta[k] > eta[best] ? k : best;
+    return best;
+}
+
+static void evaluate(const Loss *loss, int rows, const double *y, const double *eta, double *value,
+                     double *slope, double *curvature) {
+    int classes = loss->outputs, best[LOSS_ROWS];
+    double others[LOSS_ROWS]; /* the odds against the likeliest class */
+    for (int64_t i = 0; i < rows; i++) {
+        const double *row = eta + i * classes;
+        best[i] = likeliest(row, classes);
+        for (int k = 0; k < classes; k++)
+            slope[i * classes + k] = row[k] - row[best[i]];
+    }
+    loss->kernels->exp((int64_t)rows * classes, slope, curvature);
+    for (int64_t i = 0; i < rows; i++) {
+        double *probability = curvature + i * classes, *row = slope + i * classes;
+        double odds = 0, shortfall = 0;
+        probability[best[i]] = 0;
+        for (int k = 0; k < classes; k++)
+            odds += probability[k];
+        double top = 1 / (1 + odds);
+        for (int k = 0; k < classes; k++) {
+            double target = share(loss, y, i, k);
+            shortfall -= target * row[k];
+            probability[k] *= top;
+            row[k] = probability[k] - target;
+        }
+        probability[best[i]] = top;
+        row[best[i]] = (1 - share(loss, y, i, best[i])) - odds * top;
+        others[i] = odds;
+        value[i] = shortfall;
+    }
+    loss->kernels->log1p(rows, others, others);
+    for (int i = 0; i < rows; i++)
+        value[i] += others[i];
+}
+
+/* The Kullback–Leibler divergence of y + θ from the fitted probabilities, for Σ θₖ = 0. */
+static double row_gap(const Loss *loss, const double *y, int64_t row, const double *eta,
+                      const double *theta) {
+    enum { CHUNK = 64 };
+    int classes = loss->outputs;
+    double top = eta[likeliest(eta, classes)], sum = 0, divergence = 0;
+    for (int first = 0; first < classes; first += CHUNK) {
+        int count = (int)min_count(CHUNK, classes - first);
+        double dual[CHUNK], logs[CHUNK], odds[CHUNK];
+        for (int k = 0; k < count; k++) {
+            dual[k] = share(loss, y, row, first + k) + theta[first + k];
+            if (dual[k] < -DBL_EPSILON)
+                return INFINITY;
+            logs[k] = larger(DBL_MIN, dual[k]);
+            odds[k] = eta[first + k] - top;
+        }
+        loss->kernels->log(count, logs, logs);
+        loss->kernels->exp(count, odds, odds);
+        for (int k = 0; k < count; k++) {
+            divergence += dual[k] * (logs[k] + top - eta[first + k]);
+            sum += odds[k];
+        }
+    }
+    return divergence + log(sum);
+}
+
+static void gap(const Loss *loss, int rows, const double *y, const double *eta, const double *theta,
+                double *value) {
+    for (int64_t i = 0; i < rows; i++)
+        value[i] = row_gap(loss, y, i, eta + i * loss->outputs, theta + i * loss->outputs);
+}
+
+const LossType multinomial_loss = {.name = "multinomial",
+                                   .target = TARGET_CLASSES,
+                                   .link = LINK_SOFTMAX,
+                                   .evaluate = evaluate,
+                                   .gap = gap};
