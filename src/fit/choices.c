@@ -199,10 +199,12 @@ static bool check_inference(const Choices *choices, const pf_options *options, p
 bool choices_make(Choices *choices, const pf_options *options, bool cross_validate,
                   pf_error *error) {
     *choices = (Choices){0};
-    if (!cross_validate && (options->metric || options->fold_predictions))
+    if (!cross_validate && (options_given(options, "metric") || options->fold_predictions))
         return fail_usage(error, "%s belongs to cross-validation; use cv instead of fit",
-                          options->metric ? "--metric" : "--fold-predictions");
+                          options->fold_predictions ? "--fold-predictions" : "--metric");
     if (!choose_loss(choices, options, error) || !choose_prior(choices, options, error))
+        return false;
+    if (cross_validate && !metric_find(options->metric, choices->loss, &choices->metric, error))
         return false;
     choices->standardize = !options->no_standardize && !choices->prior;
     return choose_ratio(choices, options, error) && check_penalty(choices, options, error) &&

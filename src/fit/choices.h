@@ -1,6 +1,7 @@
 /* What the options mean together, before any data is seen. All local. */
 #pragma once
 
+#include "model/metrics.h"
 #include "options/options.h"
 #include "solver/solver.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     Constraint constraint;
     Method method;
     StepSchedule schedule;
+    Metric metric;
 } Choices;
 
 /* Refuses, by name, options that contradict each other or would have no effect. */

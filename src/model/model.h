@@ -3,6 +3,7 @@
 
 #include "data/data.h"
 #include "loss/loss.h"
+#include "penalty/terms.h"
 
 typedef struct {
     double lambda, objective, mean_loss, gap;
@@ -44,6 +45,9 @@ struct pf_model {
     char **classes; /* NULL for a regression; of two, the second is y = 1 */
     int class_count;
     bool has_intercept, has_offset;
+    bool standardize;
+    PenaltyTerms penalty; /* with these two, all that `verify` needs to state the problem */
+    double tolerance;
     const char *options; /* as a command line */
     uint64_t fingerprint;
 

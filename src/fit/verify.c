@@ -1,0 +1,46 @@
+#include "fit/verify.h"
+
+#include "fit/resources.h"
+#include "fit/statement.h"
+#include "fit/uniqueness.h"
+
+#include <math.h>
+
+static bool examine(const ProblemSpec *spec, double lambda, const double *coefficients, Comm *comm,
+                    Verification *verification, pf_error *error) {
+    Problem *problem = problem_create(spec, comm, error);
+    if (!problem)
+        return false;
+    const Audit *audit = &verification->audit;
+    bool done = problem_audit(problem, lambda, coefficients, &verification->audit, error);
+    verification->optimal =
+        done && audit->feasible &&
+        (audit->gap_is_bound ? audit->gap : audit->kkt_error) <= sqrt(verification->tolerance);
+    if (verification->optimal)
+        done = uniqueness_judge(problem, spec, lambda, coefficients, comm, verification, error);
+    problem_destroy(problem);
+    return done;
+}
+
+bool fit_verify(const pf_model *model, int fit, const pf_data *data, Comm *comm,
+                Verification *verification, pf_error *error) {
+    *verification = (Verification){.tolerance = model->tolerance,
+                                   .same_data = data_fingerprint(data, comm) == model->fingerprint,
+                                   .reason = "the coefficients are not optimal for this data",
+                                   .curvature = NAN};
+    ResponseCoding coding = {model->loss, model->loss_parameter, NULL, model->classes,
+                             model->class_count};
+    Response response;
+    bool done = response_create(&response, data, &coding, comm, error);
+    if (done) {
+        ProblemSpec spec = problem_of_model(model, data, &response);
+        int64_t count = ((int64_t)model->schema.features + 1) * model->outputs;
+        double *coefficients = POOL_NEW(&response.pool, double, count);
+        if (pool_check(&response.pool, error))
+            model_coefficients(model, fit, coefficients);
+        done = comm_agree(comm, error) && resources_check(&spec, comm, error) &&
+               examine(&spec, model->fits[fit].lambda, coefficients, comm, verification, error);
+    }
+    response_free(&response);
+    return done;
+}

@@ -1,0 +1,74 @@
+/* --init: another model's coefficients, matched to this job's features and classes. */
+#include "base/name_index.h"
+#include "fit/run.h"
+
+#include <math.h>
+#include <string.h>
+
+static int nearest_fit(const pf_model *model, double lambda) {
+    int nearest = 0;
+    for (int l = 1; l < model->fit_count; l++)
+        if (fabs(model->fits[l].lambda - lambda) < fabs(model->fits[nearest].lambda - lambda))
+            nearest = l;
+    return nearest;
+}
+
+static bool have_same_classes(const pf_model *initial, const pf_model *model) {
+    bool same = initial->outputs == model->outputs;
+    for (int k = 0; same && model->outputs > 1 && k < model->class_count; k++)
+        same = strcmp(initial->classes[k], model->classes[k]) == 0;
+    return same;
+}
+
+/* Features go by name where both sides have names, else by number. The rest start at 0. */
+static bool copy_fit(Run *run, const pf_model *initial, const ModelFit *fit, Pool *scratch) {
+    const Schema *from = &initial->schema, *to = &run->data->schema;
+    bool by_name = from->feature_names && to->feature_names;
+    NameIndex names = name_index(by_name ? to->feature_names : NULL, to->features, scratch);
+    int outputs = initial->outputs;
+    int64_t absent = 0;
+    for (int k = 0; k < outputs; k++) {
+        bool finite = isfinite(fit->intercepts[k]);
+        run->coefficients[k] = run->spec.intercept ? fit->intercepts[k] : 0;
+        for (int64_t e = fit->row_starts[k]; e < fit->row_starts[k + 1]; e++) {
+            int64_t j = by_name ? name_index_find(&names, from->feature_names[fit->indices[e]])
+                                : fit->indices[e];
+            finite &= isfinite(fit->values[e]) != 0;
+            if (j >= 0 && j < to->features)
+                run->coefficients[(j + 1) * outputs + k] = fit->values[e];
+            else
+                absent++;
+        }
+        if (!finite)
+            return fail(run->error, "%s holds a fit that diverged; leave out --init",
+                        run->options->init);
+    }
+    if (absent > 0)
+        monitor_note(run->monitor,
+                     "%lld coefficients of %s are left out: the data lacks their features",
+                     (long long)absent, run->options->init);
+    return pool_check(scratch, run->error);
+}
+
+bool run_read_initial(Run *run) {
+    const char *path = run->options->init;
+    Store *store = store_open(path, run->error);
+    pf_model *initial = store ? model_read(store, run->error) : NULL;
+    (void)store_close(store);
+    if (!initial)
+        return false;
+    Pool scratch = {0};
+    if (initial->fit_count == 0)
+        error_set(run->error, PF_FAILED, "%s holds no fit; give --init a finished model", path);
+    else if (!have_same_classes(initial, run->model))
+        error_set(run->error, PF_FAILED,
+                  "%s has other classes than this job; give --init a model "
+                  "of the same target",
+                  path);
+    else
+        (void)copy_fit(run, initial, &initial->fits[nearest_fit(initial, run->lambdas[0])],
+                       &scratch);
+    pool_free(&scratch);
+    model_destroy(initial);
+    return !failed(run->error);
+}

@@ -1,0 +1,14 @@
+/* Small dense symmetric matrices, size × size, for inference and verification. All local. */
+#pragma once
+
+#include "base/memory.h"
+
+/* Scales rows and columns so that each positive diagonal entry becomes 1. `scales` gets the
+ * factors, 1/√diagonal, or 0 where the diagonal is not positive. */
+void symmetric_equilibrate(double *matrix, int size, double *scales);
+
+/* In place, for a unit diagonal. False if the matrix is singular to working precision. */
+bool symmetric_invert(double *matrix, int size);
+
+/* Destroys the matrix. NaN if it cannot be found, as when `scratch` refuses memory. */
+double symmetric_least_eigenvalue(double *matrix, int size, Pool *scratch);
