@@ -1,0 +1,1 @@
+"""Time proxfit beside other solvers at equal accuracy; see docs/benchmarks.md."""

@@ -1,0 +1,47 @@
+"""Start, time and stop other programs."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+LIMIT_SECONDS = os.environ.get("BENCH_LIMIT", "120")
+
+
+class RunFailed(Exception):
+    """A program under test gave no result."""
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+@contextmanager
+def machine() -> Iterator[None]:
+    """Keep the lock command in BENCH_WRAP (such as `flock FILE`) running during the block."""
+    command = [*shlex.split(os.environ.get("BENCH_WRAP", "")), "sh", "-c", "echo; cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if holder.stdout is None or not holder.stdout.readline():
+            raise SystemExit("bench: BENCH_WRAP did not run the command that it was given")
+        yield
+
+
+def run_timed(command: list[str]) -> Timed:
+    """GNU time reads the peak: a direct child's would start at this process's own."""
+    with tempfile.NamedTemporaryFile("r") as peak, machine():
+        meters = ["timeout", "-k", "2", LIMIT_SECONDS, "time", "-f", "%M", "-o", peak.name]
+        start = time.perf_counter()
+        done = subprocess.run([*meters, *command], capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - start
+        if done.returncode:
+            cause = done.stderr.strip()[:300]
+            raise RunFailed(f"{Path(command[0]).name} exited with {done.returncode}: {cause}")
+        return Timed(seconds, int(peak.read()) * 1024 / 1e6, done.stdout)

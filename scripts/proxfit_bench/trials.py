@@ -1,0 +1,51 @@
+"""Every solver run on a problem is kept. F* and the peers' tolerances follow from them."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .cache import save_json
+
+OURS = "proxfit"
+
+
+@dataclass(frozen=True)
+class Trial:
+    solver: str
+    tolerance: float
+    seconds: float
+    objectives: list[float]  # F at each λ; empty if the run was cut off
+
+
+class Trials:
+    def __init__(self, path: Path, optimum: float | None) -> None:
+        self._path = path
+        # A figure given to ten decimals may have been rounded down.
+        self._known = [[optimum + 5e-11]] if optimum else []
+        stored = json.loads(path.read_text()) if path.exists() else []
+        self.all = [Trial(**fields) for fields in stored]
+
+    def add(self, trial: Trial) -> None:
+        self.all.append(trial)
+        save_json(self._path, [asdict(each) for each in self.all])
+
+    def of(self, solver: str) -> list[Trial]:
+        return [trial for trial in self.all if trial.solver == solver]
+
+    def _reached(self) -> list[list[float]]:
+        return self._known + [trial.objectives for trial in self.all if trial.objectives]
+
+    def error(self, objectives: list[float]) -> float:
+        """The largest (F − F*)/F* over λ."""
+        if not objectives:
+            return float("inf")
+        optimum = np.min([objectives, *self._reached()], axis=0)
+        return float(np.max(np.nan_to_num(objectives / optimum - 1, nan=np.inf)))
+
+    def settled(self, accuracy: float) -> bool:
+        """Whether two different answers agree on F*: one alone is always the lowest."""
+        return (
+            sum(self.error(list(each)) <= accuracy for each in {*map(tuple, self._reached())}) > 1
+        )

@@ -1,0 +1,148 @@
+"""The workloads, and the peers that each is tried with."""
+
+from dataclasses import dataclass, replace
+
+from .problem import Problem
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    problem: Problem
+    peers: str = ""  # the likely winner first; name:tolerance says where its search starts
+    optimum: float | None = None  # F* to ten decimals, where known beforehand
+    accuracy: float = 1e-6
+
+
+IMAGE_L1 = Problem("image", "logistic", 1, 1e-3)
+WORDS_L1 = Problem("words", "logistic", 1, 1e-3, intercept=False)
+LASSO = Problem("tall200k", "logistic", 1, 1e-3)
+SPARSE_L1_PEERS = "liblinear-s6 celer snapml-primal skglm"
+SPARSE_L2_PEERS = "liblinear-s7 snapml-dual liblinear-s0"
+
+MAIN = [
+    Workload("image-l1", IMAGE_L1, "glum liblinear-s6 snapml-primal", 0.1766147189),
+    Workload(
+        "image-l2",
+        replace(IMAGE_L1, l1_ratio=0),
+        "sklearn-newton-cholesky sklearn-newton-cg snapml-dual",
+        0.1729045607,
+    ),
+    Workload("image-path", replace(IMAGE_L1, path_from=1), "adelie glum"),
+    Workload(
+        "image-multi",
+        Problem("image", "multinomial", 0, 1e-2, target="labels"),
+        "sklearn-newton-cg sklearn-lbfgs",
+        0.4245310966,
+    ),
+    Workload("tall-l1", replace(LASSO, data="tall"), "glum adelie snapml-primal"),
+    Workload("tall-path", Problem("tall", "logistic", 0.5, 1e-3, 1), "adelie glmnet"),
+    Workload("wide-path", Problem("wide", "squared", 1, 1e-2, 1), "adelie glmnet celer"),
+    Workload(
+        "coding-l1",
+        Problem("coding", "squared", 1, 1e-2),
+        "celer skglm adelie snapml-primal",
+        0.0044972936,
+    ),
+    Workload("words-l1", WORDS_L1, SPARSE_L1_PEERS, 0.2838478360),
+    Workload("words-l2", replace(WORDS_L1, l1_ratio=0, depth=1e-4), SPARSE_L2_PEERS, 0.1144126975),
+    Workload(
+        "chars-l1",
+        replace(WORDS_L1, data="chars", depth=2e-3),
+        "liblinear-s6 snapml-primal",
+        0.2560957912,
+    ),
+    Workload(
+        "chars-l2",
+        replace(WORDS_L1, data="chars", l1_ratio=0, depth=2e-4),
+        SPARSE_L2_PEERS,
+        0.1201967068,
+    ),
+    Workload("words-path", Problem("words", "logistic", 1, 1e-3, 1), "adelie glmnet"),
+]
+
+OTHER = [
+    Workload(
+        "scaled-image",
+        Problem("image10k", "logistic", 1, 3e-3, standardize=True),
+        "glum adelie liblinear-s6",
+    ),
+    Workload(
+        "scaled-words",
+        Problem("words", "logistic", 1, 0.05, standardize=True),
+        "adelie glmnet liblinear-s6",
+    ),
+    Workload(
+        "squares-tall",
+        Problem("tall", "squared", 1, 1e-3, 1, target="real"),
+        "sklearn-gram glmnet",
+    ),
+    Workload(
+        "squares-sparse", Problem("words", "squared", 1, 1e-3), "celer adelie glmnet sklearn-cd"
+    ),
+    Workload(
+        "ridge-tall",
+        Problem("tall200k", "logistic", 0, 1e-3, 10),
+        "adelie sklearn-lbfgs glmnet",
+    ),
+    Workload("ridge-wide", Problem("wide1k", "squared", 0, 0.1, 1000), "sklearn-kernel glmnet"),
+    Workload(
+        "multi-lasso",
+        Problem("image10k", "multinomial", 1, 0.1, target="labels"),
+        "glmnet sklearn-saga",
+    ),
+    Workload(
+        "multi-45",
+        Problem("words20k", "multinomial", 1, 0.02, target="labels"),
+        "glmnet sklearn-saga",
+    ),
+    Workload("clicks", Problem("clicks", "logistic", 1, 3e-3), "liblinear-s6 adelie glmnet"),
+    Workload(
+        "genotypes",
+        Problem("genotypes", "squared", 1, 0.05, 1, standardize=True),
+        "adelie glmnet",
+    ),
+    Workload("big-support", Problem("words", "logistic", 0.1, 2e-4), "glmnet adelie"),
+    Workload("rows-200", Problem("wide200", "squared", 1, 1e-2, 1), "adelie glmnet celer"),
+    Workload("dense-1e-4", LASSO, "glum adelie", accuracy=1e-4),
+    Workload("dense-1e-10", LASSO, "glum adelie", accuracy=1e-10),
+    Workload("sparse-1e-4", WORDS_L1, "liblinear-s6 celer snapml-primal", accuracy=1e-4),
+    Workload("sparse-1e-10", WORDS_L1, "liblinear-s6 celer", accuracy=1e-10),
+]
+
+MODELS = [
+    Workload("cv-dense", Problem("tall20k", "logistic", 1, 1e-3, 1, cross_validate=True), "glmnet"),
+    Workload(
+        "cv-sparse", Problem("words20k", "logistic", 1, 1e-2, 1, cross_validate=True), "glmnet"
+    ),
+    Workload("poisson-tall", Problem("tall", "poisson", 1, 1e-3, target="count"), "glum"),
+    Workload("group-wide", Problem("wide1k", "squared", 1, 0.05, 1, group_size=10), "adelie"),
+    Workload("group-tall", replace(LASSO, depth=1e-2, group_size=5), "adelie"),
+]
+
+# These have no peer: each is compared with the first.
+VARIANTS = [
+    Workload("logistic", LASSO),
+    *(
+        Workload(loss, replace(LASSO, loss=loss, target=target))
+        for loss, target in {
+            "squared": "real",
+            "binomial": "successes",
+            "multinomial": "labels",
+            "poisson": "count",
+            "gamma": "amount",
+            "tweedie": "claims",
+            "huber": "real",
+            "squared-hinge": "y",
+        }.items()
+    ),
+    Workload("groups", replace(LASSO, group_size=5)),
+    Workload("bounds", replace(LASSO, constraint="--lower -0.1 --upper 0.2")),
+    Workload("l2-ball", replace(LASSO, constraint="--constraint l2-ball:1")),
+    Workload("l1-ball", replace(LASSO, constraint="--constraint l1-ball:5")),
+    Workload("simplex", replace(LASSO, constraint="--constraint simplex:3")),
+]
+
+SUITES = {"main": MAIN, "other": OTHER, "models": MODELS, "variants": VARIANTS}
+WORKLOADS = {workload.name: workload for suite in SUITES.values() for workload in suite}
+PLOTTED = ("image-l1", "tall-l1", "wide-path", "coding-l1", "words-l1", "words-l2")
