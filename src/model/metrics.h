@@ -41,8 +41,8 @@ typedef struct {
     double weight;              /* Σ wᵢ */
 } Scores;
 
-/* Collective; also agrees on `error`. The AUC is exact up to a million distinct values of η; past
- * that, neighbouring values count as ties, which moves it by about 1e-7. */
+/* Collective; also agrees on `error`. The AUC is exact up to 2²¹ / ranks distinct values of η on
+ * a rank; past that, the closest values count as ties. */
 bool scorer_finish(Scorer *scorer, Comm *comm, Scores *scores, pf_error *error);
 
 /* All of the above at once, for one metric. Collective. */

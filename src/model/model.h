@@ -52,16 +52,31 @@ struct pf_model {
     uint64_t fingerprint;
 
     ModelFit *fits; /* λ descending */
-    int fit_count;
+    int fit_count, fit_capacity;
     double *standard_errors; /* NULL, or fit_count × (features + 1) × K, intercepts first */
     CrossValidation cv;
     HistoryEntry *history;
     int64_t history_count;
     RunSummary run;
+    double write_seconds; /* not saved */
 };
 
 pf_model *model_create(const Schema *schema, pf_error *error);
 void model_destroy(pf_model *model);
+
+/* With this CPU's kernels, for a target of one column. */
+Loss model_loss(const pf_model *model);
+
+static inline int64_t model_coefficient_count(const pf_model *model) {
+    return ((int64_t)model->schema.features + 1) * model->outputs;
+}
+
+static inline int64_t model_nonzeros(const pf_model *model, int fit) {
+    return model->fits[fit].row_starts[model->outputs];
+}
+
+/* As pf_model_select. */
+int model_select(const pf_model *model, const char *at, pf_error *error);
 
 /* Appends `fit`, with its arrays taken from (features + 1) × K coefficients, intercepts first. */
 bool model_add_fit(pf_model *model, ModelFit fit, const double *coefficients, pf_error *error);
@@ -71,3 +86,7 @@ void model_coefficients(const pf_model *model, int fit, double *coefficients);
 /* A checkpoint holds the finished fits through these too. Local. */
 void model_write(const pf_model *model, Store *store);
 pf_model *model_read(Store *store, pf_error *error);
+bool model_is(Store *store);
+
+/* Writes a model's own file. Local. */
+bool model_save(const pf_model *model, const char *path, pf_error *error);

@@ -67,6 +67,7 @@ struct pf_options {
 
     /* using a model */
     const char *at, *type, *format;
+    bool nonzero;
 
     /* the command line's own output */
     bool json, quiet, help;

@@ -172,6 +172,14 @@ bool store_close(Store *store) {
     return well;
 }
 
+const char *store_path(const Store *store) {
+    return store->replacement.path;
+}
+
+pf_error *store_error(const Store *store) {
+    return store->error;
+}
+
 bool store_has(Store *store, const char *name) {
     if (!store_begin(store))
         return false;

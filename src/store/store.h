@@ -21,6 +21,10 @@ bool store_commit(Store *store);
 /* Frees the store, discarding what was not committed. False if any call failed. */
 bool store_close(Store *store);
 
+/* Those given at opening, for a caller that finds fault with the contents. `store` is not NULL. */
+const char *store_path(const Store *store);
+pf_error *store_error(const Store *store);
+
 void store_write(Store *store, const char *name, FieldType type, const void *data, int64_t count);
 void store_write_table(Store *store, const char *name, FieldType type, const void *data,
                        int64_t rows, int64_t columns);

@@ -1,0 +1,57 @@
+#include "options/overwrite.h"
+
+#include "options/options.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static bool same_file(const char *first, const char *second) {
+    struct stat a, b;
+    if (!first || !second || strcmp(first, "-") == 0)
+        return false;
+    if (stat(first, &a) != 0 || stat(second, &b) != 0)
+        return strcmp(first, second) == 0;
+    return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static const char *side_file(const char *column) {
+    return column && column[0] == '@' ? column + 1 : NULL;
+}
+
+static bool is_input(const pf_invocation *invocation, const char *path) {
+    const pf_options *options = invocation->options;
+    const char *others[] = {options->feature_table,         options->prior_covariance,
+                            side_file(options->weights),    side_file(options->offset),
+                            side_file(options->exposure),   side_file(options->trials),
+                            side_file(options->fold_column)};
+    bool found = false;
+    for (int i = 0; i < invocation->operand_count; i++)
+        found |= same_file(path, invocation->operands[i]);
+    for (int i = 0; i < options->target.count; i++)
+        found |= same_file(path, side_file(options->target.values[i]));
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        found |= same_file(path, others[i]);
+    return found;
+}
+
+bool check_no_overwrite(const pf_invocation *invocation, pf_error *error) {
+    const pf_options *options = invocation->options;
+    const struct {
+        const char *option, *path;
+    } outputs[] = {{"output", options->output},
+                   {"checkpoint", options->checkpoint},
+                   {"log", options->log},
+                   {"fold-predictions", options->fold_predictions}};
+    for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
+        const char *path = outputs[i].path;
+        /* The output alone may replace the model that the fit starts from. */
+        if (is_input(invocation, path) || (i > 0 && same_file(path, options->init)))
+            return fail_usage(error, "--%s %s would overwrite an input; choose another name",
+                              outputs[i].option, path);
+        for (size_t j = 0; j < i; j++)
+            if (same_file(path, outputs[j].path))
+                return fail_usage(error, "--%s and --%s both name %s; choose two files",
+                                  outputs[j].option, outputs[i].option, path);
+    }
+    return true;
+}
