@@ -27,3 +27,10 @@ target_include_directories(proxfit_core SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(proxfit_core PUBLIC
   MPI::MPI_C OpenMP::OpenMP_C HDF5::HDF5 LAPACK::LAPACK ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
   PkgConfig::ZSTD PkgConfig::XXHASH ${CSV_LIBRARY} ${kernel_libraries} m)
+
+# The program holds its own copy of the library, so it starts sooner and can be moved alone. It
+# sees only the public headers.
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(proxfit ${cli_sources})
+target_include_directories(proxfit PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(proxfit PRIVATE $<LINK_ONLY:proxfit_core> PkgConfig::JANSSON m)

@@ -34,7 +34,7 @@ typedef struct pf_invocation {
     const pf_options *options;
     const char *const *operands;
     int operand_count;
-    const char *output, *log, *at, *format; /* or NULL */
+    const char *output, *log, *at, *type, *format; /* or NULL */
     int threads;
     bool json, quiet, nonzero;
 } pf_invocation;
@@ -64,7 +64,7 @@ PF_API bool pf_text_file_close(pf_text_file *file, pf_error *error);
 typedef enum pf_fact_kind { PF_FACT_TEXT, PF_FACT_REAL, PF_FACT_COUNT, PF_FACT_FLAG } pf_fact_kind;
 
 typedef struct pf_fact {
-    const char *name;
+    const char *name; /* "bytes.data" is a part of "bytes" */
     pf_fact_kind kind;
     char *text;
     double number; /* for the other kinds */
@@ -87,14 +87,16 @@ PF_API void pf_describe_build(pf_facts *facts);
 /* Collective. Before the data is read: refuses contradictions and an unwritable output. */
 PF_API bool pf_check_fit(pf_context *context, const pf_invocation *invocation, pf_error *error);
 
-/* Collective; the operands are the model and then the data. Only rank 0's stream is used. */
-PF_API bool pf_write_predictions(pf_context *context, const pf_invocation *invocation, FILE *stream,
+/* Collective; the data follows the model's name among the operands. Only rank 0's stream is used.
+ * With `numbered`, a class is written as its position. */
+PF_API bool pf_write_predictions(pf_context *context, const pf_invocation *invocation,
+                                 const pf_model *model, int fit, bool numbered, FILE *stream,
                                  pf_facts *facts, pf_error *error);
-PF_API bool pf_score(pf_context *context, const pf_invocation *invocation, pf_facts *facts,
-                     pf_error *error);
+PF_API bool pf_score(pf_context *context, const pf_invocation *invocation, const pf_model *model,
+                     int fit, pf_facts *facts, pf_error *error);
 /* A fit that is not optimal gives its facts and PF_NOT_CONVERGED. */
-PF_API bool pf_verify(pf_context *context, const pf_invocation *invocation, pf_facts *facts,
-                      pf_error *error);
+PF_API bool pf_verify(pf_context *context, const pf_invocation *invocation, const pf_model *model,
+                      int fit, pf_facts *facts, pf_error *error);
 
 /* Collective. */
 PF_API bool pf_convert(pf_context *context, const pf_invocation *invocation, pf_facts *facts,
@@ -104,15 +106,16 @@ PF_API bool pf_generate(pf_context *context, const pf_invocation *invocation, pf
 
 /* Local. A data set, a model or a checkpoint. */
 PF_API bool pf_describe(const pf_invocation *invocation, pf_facts *facts, pf_error *error);
-/* Local. With the option slurm, the last fact is the job script, named "script". */
-PF_API bool pf_plan(const pf_context *context, const pf_invocation *invocation, pf_facts *facts,
+/* Local. With the option slurm, the last fact is a job script for `program`, named "script". */
+PF_API bool pf_plan(const pf_invocation *invocation, const char *program, pf_facts *facts,
                     pf_error *error);
 
 /* Local. `format` is "table", "csv" or "liblinear". */
 PF_API bool pf_write_coefficients(FILE *stream, const pf_model *model, int fit, const char *format,
                                   bool nonzero_only, pf_error *error);
-/* Local. The operand is the model. */
-PF_API bool pf_write_report(const pf_invocation *invocation, FILE *stream, pf_error *error);
+/* Local. One HTML page, which features the given fit. */
+PF_API bool pf_write_report(FILE *stream, const pf_model *model, int fit, const char *title,
+                            pf_error *error);
 
 #ifdef __cplusplus
 }

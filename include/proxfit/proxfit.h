@@ -42,7 +42,8 @@ PF_API const char *pf_version(void);
 
 /* Collective. `communicator` points to an MPI_Comm, which may be any sub-communicator. If it is
  * NULL the context spans the launcher's job, or without a launcher this process alone. `threads`
- * is per rank; 0 takes the rank's share of the cores. The option time-limit counts from here. */
+ * is per rank; 0 takes the rank's share of the cores. The option time-limit counts from here.
+ * On failure only rank 0 has a message. */
 PF_API pf_context *pf_context_create(const void *communicator, int threads, pf_error *error);
 /* Collective. Finalises MPI if creating the context started it. */
 PF_API void pf_context_destroy(pf_context *context);

@@ -27,6 +27,8 @@ typedef struct {
  * Call comm_close after a failure too. It ends MPI if comm_open started it, which is for good. */
 bool comm_open(Comm *comm, const void *communicator, int threads, pf_error *error);
 void comm_close(Comm *comm);
+/* Of the MPI library in use. Local. */
+void comm_version(char *text, size_t size);
 
 /* In place, with the same bits on every rank; any count. */
 void comm_sum(Comm *comm, double *values, int64_t count);

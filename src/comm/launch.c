@@ -96,3 +96,10 @@ void comm_close(Comm *comm) {
     free(link);
     comm->link = NULL;
 }
+
+void comm_version(char *text, size_t size) {
+    char full[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length;
+    (void)MPI_Get_library_version(full, &length);
+    (void)snprintf(text, size, "%.*s", (int)strcspn(full, ",\n"), full);
+}

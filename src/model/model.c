@@ -85,6 +85,13 @@ void model_coefficients(const pf_model *model, int fit, double *coefficients) {
     }
 }
 
+double *model_expand(const pf_model *model, int fit, Pool *pool) {
+    double *coefficients = POOL_NEW(pool, double, model_coefficient_count(model));
+    if (coefficients)
+        model_coefficients(model, fit, coefficients);
+    return coefficients;
+}
+
 static int refuse_choice(const pf_model *model, const char *problem, pf_error *error) {
     enum { MOST_LISTED = 8 };
     char lambdas[256] = "";

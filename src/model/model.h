@@ -82,6 +82,14 @@ int model_select(const pf_model *model, const char *at, pf_error *error);
 bool model_add_fit(pf_model *model, ModelFit fit, const double *coefficients, pf_error *error);
 /* The reverse: fills (features + 1) × K values. */
 void model_coefficients(const pf_model *model, int fit, double *coefficients);
+/* The same in a new array; NULL if the pool refuses. */
+double *model_expand(const pf_model *model, int fit, Pool *pool);
+
+/* Laid out like the coefficients, or NULL. */
+static inline const double *model_standard_errors(const pf_model *model, int fit) {
+    const double *all = model->standard_errors;
+    return all ? all + fit * model_coefficient_count(model) : NULL;
+}
 
 /* A checkpoint holds the finished fits through these too. Local. */
 void model_write(const pf_model *model, Store *store);

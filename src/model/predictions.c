@@ -80,7 +80,9 @@ static char *format_rows(const PredictionTable *table, Range rows, double *eta, 
         const double *row = eta + i * outputs;
         if (table->lead)
             to = put_number(to, lead[i], ',');
-        if (cells) {
+        if (cells && table->numbered) {
+            to = put_number(to, predicted_class(row, outputs), '\n');
+        } else if (cells) {
             to = stpcpy(to, cells[predicted_class(row, outputs)]);
             *to++ = '\n';
         }

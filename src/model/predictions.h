@@ -27,6 +27,7 @@ bool prediction_check(const pf_model *model, pf_prediction type, pf_error *error
 typedef struct {
     const pf_model *model;
     pf_prediction type;
+    bool numbered; /* classes are written as their positions */
     const char *lead;
     FILE *stream;
     Comm *comm;

@@ -38,7 +38,7 @@ struct pf_options {
     /* the data */
     TextList target, drop, categorical;
     const char *weights, *offset, *exposure, *trials, *fold_column;
-    const char *matrix, *encoding, *missing;
+    const char *matrix, *encoding, *missing, *decimal;
     bool zero_based;
 
     /* the solver */
@@ -59,11 +59,13 @@ struct pf_options {
     /* generate */
     int64_t rows, features, classes;
     double density;
+    const char *values;
 
     /* plan */
     int64_t nodes, ranks_per_node;
-    bool slurm;
+    bool slurm, cv;
     const char *launcher;
+    double job_time;
 
     /* using a model */
     const char *at, *type, *format;
@@ -101,9 +103,6 @@ pf_options *options_from_text(const char *text, pf_error *error);
  * differ: "--tol was 1e-08 and is now not given". */
 bool options_differ(const pf_options *before, const pf_options *now, unsigned scopes,
                     char *difference, size_t size);
-
-/* Sets each option in `scopes` that only `from` was given. */
-bool options_inherit(pf_options *options, const pf_options *from, unsigned scopes, pf_error *error);
 
 /* `word` as a shell reads it back. NULL if memory ran out, which the pool remembers. */
 char *shell_quote(const char *word, Pool *pool);

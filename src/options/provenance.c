@@ -44,6 +44,25 @@ char *options_text(const pf_options *options, unsigned scopes, Pool *pool) {
     return text;
 }
 
+int options_words(const pf_options *options, pf_command command, const char **words, Pool *pool) {
+    int count = 0;
+    for (int i = 0; i < option_count; i++) {
+        const char *value = options->given[i], *name = option_table[i].name;
+        if (!value || !option_applies(&option_table[i], command))
+            continue;
+        char *word = POOL_NEW(pool, char, (int64_t)(strlen(name) + strlen(value) + 4));
+        if (!word)
+            break;
+        char *end = stpcpy(stpcpy(word, "--"), name);
+        words[count++] = word;
+        if (strncmp(value, "--", 2) == 0)
+            (void)stpcpy(stpcpy(end, "="), value);
+        else if (*value)
+            words[count++] = value;
+    }
+    return count;
+}
+
 /* Undoes put_quoted, in place. */
 static int split_words(char *text, const char **words) {
     int count = 0;
@@ -127,16 +146,4 @@ bool options_differ(const pf_options *before, const pf_options *now, unsigned sc
         }
     }
     return false;
-}
-
-bool options_inherit(pf_options *options, const pf_options *from, unsigned scopes,
-                     pf_error *error) {
-    for (int i = 0; i < option_count; i++) {
-        const Option *option = &option_table[i];
-        const char *value = option->kind == OPTION_FLAG ? NULL : from->given[i];
-        if (option->scope & scopes && from->given[i] && !options->given[i] &&
-            !options_set(options, option->name, value, error))
-            return false;
-    }
-    return true;
 }

@@ -127,6 +127,8 @@ const Option option_table[] = {
      .help = "Where the features are in an HDF5 file, if not at /X"},
     {ROW("encoding", encoding, TEXT, READING, DATA), .value = "NAME",
      .help = "The encoding of text that is not UTF-8 or UTF-16, such as latin1"},
+    {ROW("decimal", decimal, CHOICE, READING, DATA), .value = "point|comma",
+     .help = "The decimal mark, for a table that could be read either way"},
     {ROW("zero-based", zero_based, FLAG, LEARNING, DATA),
      .help = "LIBSVM indices start at 0, even if no row uses it"},
 
@@ -157,7 +159,9 @@ const Option option_table[] = {
      .help = "How many features"},
     {ROW("density", density, REAL, GENERATE, DATA), .value = "D", .limits = &positive_share,
      .help = "The share of entries that are not zero; by default the rows are dense"},
-    {ROW("classes", classes, COUNT, GENERATE, DATA), .value = "K", .limits = &two_or_more,
+    {ROW("values", values, CHOICE, GENERATE, DATA), .value = "normal|binary|genotype",
+     .help = "What the features hold; by default normal draws"},
+    {ROW("classes", classes, COUNT, GENERATE | PLAN, DATA), .value = "K", .limits = &two_or_more,
      .help = "How many classes, for the multinomial loss"},
 
     {.heading = "Cross-validation",
@@ -182,6 +186,9 @@ const Option option_table[] = {
      .help = "How many nodes the job will have"},
     {ROW("ranks-per-node", ranks_per_node, COUNT, PLAN, RUN), .value = "N", .initial = "1",
      .help = "How many ranks run on each node", .limits = &thread_count},
+    {ROW("cv", cv, FLAG, PLAN, RUN), .help = "The job is cv, not fit"},
+    {ROW("job-time", job_time, DURATION, PLAN, RUN), .value = "TIME",
+     .help = "The length of one turn in the queue; by default 12h"},
     {ROW("slurm", slurm, FLAG, PLAN, RUN),
      .help = "Print a job script that requeues itself until the fit is done"},
     {ROW("launcher", launcher, CHOICE, PLAN, RUN), .value = "srun|mpirun", .initial = "srun",
@@ -274,7 +281,7 @@ const Command command_table[PF_COMMAND_COUNT] = {
     [PF_COMMAND_PLAN] = {
         "plan", "DATA... --loss LOSS --nodes N", 1, INT_MAX, "loss",
         "Work out a job's memory before queueing it, or write its SLURM script",
-        "Takes the options of fit and cv; with --folds or --fold-column the job is a cv.",
+        "Takes the options of fit and cv, and reads only a sample of the data.",
         "proxfit plan big.h5 --loss logistic -o model.h5 --nodes 8 --slurm > job.sh"},
     [PF_COMMAND_HELP] = {
         "help", "[COMMAND|man|completion|markdown]", 0, 1, "",

@@ -172,6 +172,12 @@ bool store_close(Store *store) {
     return well;
 }
 
+void store_version(char *text, size_t size) {
+    unsigned major = 0, minor = 0, release = 0;
+    (void)H5get_libversion(&major, &minor, &release);
+    (void)snprintf(text, size, "%u.%u.%u", major, minor, release);
+}
+
 const char *store_path(const Store *store) {
     return store->replacement.path;
 }

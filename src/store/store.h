@@ -11,6 +11,8 @@ typedef struct Store Store;
 /* Call it before any other use of HDF5 and before comm_open. It turns off HDF5's printing, and its
  * clean-up at exit and in MPI_Finalize, which crashes once a write has met a full disk. */
 void store_prepare(void);
+/* Of the HDF5 library in use. */
+void store_version(char *text, size_t size);
 
 /* Writes a temporary file beside `path`, checksummed; `path` changes only at store_commit.
  * `error` receives the failures of all later calls. Calls on a NULL store do nothing. */

@@ -1,0 +1,49 @@
+/* Reading data and fitting it. */
+#include "api/api.h"
+
+#include "fit/fit.h"
+
+pf_data *pf_data_read(pf_context *context, const char *const *paths, int path_count,
+                      const pf_options *options, pf_error *error) {
+    begin_job(context, error);
+    return data_read(paths, path_count, options, NULL, &context->comm, &context->monitor, error);
+}
+
+void pf_data_destroy(pf_data *data) {
+    if (data)
+        data_destroy(data);
+}
+
+static Job job_of(pf_context *context, const pf_options *options, bool cross_validate) {
+    if (*context->comm.advice && !context->advised)
+        monitor_note(&context->monitor, "%s", context->comm.advice);
+    context->advised = true;
+    return (Job){options, &context->comm, &context->monitor, cross_validate, context->started};
+}
+
+bool pf_check_fit(pf_context *context, const pf_invocation *invocation, pf_error *error) {
+    begin_job(context, error);
+    Job job = job_of(context, invocation->options, invocation->command == PF_COMMAND_CV);
+    return fit_check(&job, error);
+}
+
+static pf_model *run_job(pf_context *context, const pf_data *data, const pf_options *options,
+                         bool cross_validate, pf_error *error) {
+    begin_job(context, error);
+    Job job = job_of(context, options, cross_validate);
+    double write_seconds = 0;
+    pf_model *model = fit_check(&job, error) ? fit_run(&job, data, &write_seconds, error) : NULL;
+    if (model)
+        model->write_seconds = write_seconds;
+    return model;
+}
+
+pf_model *pf_fit(pf_context *context, const pf_data *data, const pf_options *options,
+                 pf_error *error) {
+    return run_job(context, data, options, false, error);
+}
+
+pf_model *pf_cross_validate(pf_context *context, const pf_data *data, const pf_options *options,
+                            pf_error *error) {
+    return run_job(context, data, options, true, error);
+}
