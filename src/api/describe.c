@@ -103,7 +103,8 @@ static void add_checkpoint(pf_facts *facts, const pf_model *model, const Checkpo
     add_real(facts, "seconds_left", at->seconds_left < 0 ? NAN : at->seconds_left);
     char when[32];
     struct tm parts;
-    if (gmtime_r(&(time_t){info->saved_at}, &parts) && strftime(when, sizeof when, "%FT%TZ", &parts))
+    if (gmtime_r(&(time_t){info->saved_at}, &parts) &&
+        strftime(when, sizeof when, "%FT%TZ", &parts))
         add_text(facts, "saved_at", when);
 }
 

@@ -114,7 +114,8 @@ static bool score_batch(const Batches *batches, Scorer **scorer, pf_error *error
     Response response;
     if (response_create(&response, batches->batch, &coding, batches->comm, error)) {
         if (!*scorer)
-            *scorer = scorer_create(&response.loss, usual_metrics(model->loss), batches->comm, error);
+            *scorer =
+                scorer_create(&response.loss, usual_metrics(model->loss), batches->comm, error);
         if (*scorer)
             (void)scorer_add(*scorer, batches->batch->matrix.rows, response.target, batches->eta,
                              response.weights, error);

@@ -4,6 +4,7 @@
 #include "fit/checkpoint_info.h"
 #include "model/predictions.h"
 #include "report/coefficients.h"
+#include "report/report.h"
 
 pf_model *pf_model_load(const char *path, pf_error *error) {
     begin_call(error);
@@ -128,4 +129,10 @@ bool pf_write_coefficients(FILE *stream, const pf_model *model, int fit, const c
     begin_call(error);
     return check_fit_position(model, fit, error) &&
            coefficients_write(stream, model, fit, format, nonzero_only, error);
+}
+
+bool pf_write_report(FILE *stream, const pf_model *model, int fit, const char *title,
+                     pf_error *error) {
+    begin_call(error);
+    return check_fit_position(model, fit, error) && report_write(stream, model, fit, title, error);
 }

@@ -32,12 +32,11 @@ static json_t *json_of_run(const pf_model *model, const pf_summary *run, Seconds
     if (run->folds > 0)
         (void)json_object_set_new(
             object, "cv",
-            json_pack("{sf sf so so si ss}", "lambda_min",
-                      pf_model_solution(model, run->fit_min).lambda, "lambda_1se",
-                      pf_model_solution(model, run->fit_1se).lambda, "mean",
-                      json_of_reals(run->cv_mean, run->fits), "se",
-                      json_of_reals(run->cv_se, run->fits), "folds", run->folds, "metric",
-                      run->metric));
+            json_pack(
+                "{sf sf so so si ss}", "lambda_min", pf_model_solution(model, run->fit_min).lambda,
+                "lambda_1se", pf_model_solution(model, run->fit_1se).lambda, "mean",
+                json_of_reals(run->cv_mean, run->fits), "se", json_of_reals(run->cv_se, run->fits),
+                "folds", run->folds, "metric", run->metric));
     return object;
 }
 
@@ -52,7 +51,8 @@ static void print_fits(const pf_model *model, const pf_summary *run) {
         pf_solution fit = pf_model_solution(model, i);
         bool is_min = run->folds > 0 && i == run->fit_min;
         bool is_1se = run->folds > 0 && i == run->fit_1se;
-        if (i % stride && i + 1 < run->fits && !is_min && !is_1se && (fit.converged || failure_shown))
+        if (i % stride && i + 1 < run->fits && !is_min && !is_1se &&
+            (fit.converged || failure_shown))
             continue;
         failure_shown |= !fit.converged;
         printf("\n%12.6g %9" PRId64 " %16.10g %8.1e", fit.lambda, fit.nonzeros, fit.objective,

@@ -46,9 +46,9 @@ static json_t *json_of_predictions(char *table, int64_t rows, int width, json_t 
         json_t *row = width > 1 ? json_array() : predictions;
         for (int k = 0; k < width; k++) {
             double value = strtod(next + 1, &next);
-            (void)json_array_append_new(row, classes
-                                                 ? json_incref(json_array_get(classes, (size_t)value))
-                                                 : json_of_real(value));
+            (void)json_array_append_new(
+                row, classes ? json_incref(json_array_get(classes, (size_t)value))
+                             : json_of_real(value));
         }
         if (width > 1)
             (void)json_array_append_new(predictions, row);
@@ -122,7 +122,8 @@ static json_t *json_of_coefficients(const pf_model *model, int fit, const double
     pf_solution solution = pf_model_solution(model, fit);
     const double *errors = solution.standard_errors;
     int outputs = summary.outputs;
-    json_t *names = json_array(), *lines = json_array(), *line_errors = errors ? json_array() : NULL;
+    json_t *names = json_array(), *lines = json_array(),
+           *line_errors = errors ? json_array() : NULL;
     for (int32_t j = 0; j < summary.features; j++) {
         int64_t first = ((int64_t)j + 1) * outputs;
         bool listed = !nonzero_only;
@@ -182,8 +183,8 @@ static void draw_report(Session *session, const pf_model *model, int fit, FILE *
 
 void run_listing(Session *session) {
     const pf_invocation *invocation = &session->invocation;
-    bool written = with_model(
-        session, invocation->command == PF_COMMAND_COEF ? list_coefficients : draw_report);
+    bool written = with_model(session, invocation->command == PF_COMMAND_COEF ? list_coefficients
+                                                                              : draw_report);
     if (written && session->speaks && invocation->json && writes_to_file(invocation))
         print_json(stdout, json_pack("{so?}", "output", json_string(invocation->output)));
 }

@@ -3,7 +3,9 @@
 #include "comm/layout.h"
 #include "comm/link.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Far below MPI's int counts, and a bound on the buffers that MPI allocates for a reduction. */
 enum { PIECE_BYTES = 64 << 20 };
