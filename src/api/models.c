@@ -113,8 +113,8 @@ bool pf_predict(const pf_context *context, const pf_model *model, int fit, const
     Pool pool = {0};
     const double *coefficients = model_expand(model, fit, &pool);
     double *eta = type == PF_CLASS ? POOL_NEW(&pool, double, (matrix.rows * outputs)) : predictions;
-    bool done = pool_check(&pool, error) &&
-                predict_link(&matrix, outputs, coefficients, rows->offset, eta, threads, error);
+    bool done = pool_check(&pool, error) && predict_link(&matrix, outputs, coefficients,
+                                                         rows->offset, NULL, eta, threads, error);
     Loss loss = model_loss(model);
     if (done && type == PF_RESPONSE)
         loss_response(&loss, matrix.rows, eta);

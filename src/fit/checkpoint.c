@@ -92,7 +92,7 @@ static void save_solver(Run *run, Store *store) {
     store_set_numbers(store, group, "solver_version", FIELD_INT32, &version, 1);
     solver_coefficients(run->solver, run->coefficients);
     store_write(store, "checkpoint/coefficients", FIELD_REAL, run->coefficients,
-                run_coefficient_count(run));
+                model_coefficient_count(run->model));
     Field fields[SOLVER_MAX_FIELDS];
     char name[FIELD_NAME];
     int count = solver_fields(run->solver, fields);
@@ -252,7 +252,7 @@ bool checkpoint_restore_solver(Run *run) {
     bool exact = load_solver(run, store);
     if (!exact)
         store_read(store, "checkpoint/coefficients", FIELD_REAL, run->coefficients,
-                   run_coefficient_count(run));
+                   model_coefficient_count(run->model));
     (void)store_close(store);
     run->resumed_from = NULL;
     if (!agree_on_reading(run))

@@ -115,13 +115,8 @@ static void trim_model(Run *run) {
 }
 
 static bool write_model(Run *run) {
-    if (run->comm->rank == 0) {
-        Store *store = store_create(run->options->output, run->error);
-        if (store) {
-            model_write(run->model, store);
-            (void)store_commit(store);
-        }
-    }
+    if (run->comm->rank == 0)
+        (void)model_save(run->model, run->options->output, run->error);
     return comm_agree(run->comm, run->error);
 }
 
@@ -182,7 +177,7 @@ pf_model *fit_run(const Job *job, const pf_data *data, double *write_seconds, pf
     *write_seconds = 0;
     bool has_model = run_prepare(&run, job->cross_validate);
     if (has_model) {
-        pacer_start(&run.pacer, job, run_coefficient_count(&run));
+        pacer_start(&run.pacer, job, model_coefficient_count(run.model));
         has_model = run_paths(&run) ? deliver(&run, write_seconds) : error->status == PF_STOPPED;
     }
     if (has_model && error->status == PF_STOPPED)

@@ -71,7 +71,7 @@ static bool allocate(Run *run) {
     int64_t rows = run->data->matrix.rows;
     plan_lambdas(run);
     run->at = (Position){.fits = run->planned, .history_stride = 1};
-    run->coefficients = POOL_NEW(pool, double, run_coefficient_count(run));
+    run->coefficients = POOL_NEW(pool, double, model_coefficient_count(run->model));
     if (run->folds.count > 0) {
         run->fold_scores = POOL_NEW(pool, double, (run->folds.count * run->planned));
         run->training_weights = POOL_NEW(pool, double, rows);

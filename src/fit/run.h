@@ -67,10 +67,6 @@ typedef struct {
     int64_t allreduces_before, bytes_before; /* the Comm's counts when the job began */
 } Run;
 
-static inline int64_t run_coefficient_count(const Run *run) {
-    return ((int64_t)run->data->matrix.columns + 1) * run->response.loss.outputs;
-}
-
 /* prepare.c. Collective. */
 bool run_prepare(Run *run, bool cross_validate);
 

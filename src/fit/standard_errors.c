@@ -1,6 +1,7 @@
 /* --standard-errors: the roots of the diagonal of φ (W·H)⁻¹, for F's Hessian H and dispersion φ. */
 #include "fit/run.h"
 #include "matrix/symmetric.h"
+#include "model/predictions.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,11 +19,12 @@ typedef struct {
 } Inference;
 
 bool run_check_standard_errors(const Run *run) {
-    return !run->options->standard_errors || run_coefficient_count(run) <= MOST_COEFFICIENTS ||
+    return !run->options->standard_errors ||
+           model_coefficient_count(run->model) <= MOST_COEFFICIENTS ||
            fail(run->error,
                 "--standard-errors inverts a matrix over all coefficients, so it is limited to %d "
                 "of them; this model has %lld",
-                MOST_COEFFICIENTS, (long long)run_coefficient_count(run));
+                MOST_COEFFICIENTS, (long long)model_coefficient_count(run->model));
 }
 
 /* The power of the mean in the variance where the dispersion is estimated, else NaN. */
@@ -40,13 +42,12 @@ static void find_means(Inference *inference, double power) {
     const Run *run = inference->run;
     const ProblemSpec *spec = &run->spec;
     double *means = inference->means;
-    if (!matrix_multiply(spec->matrix, 1, run->coefficients + 1, NULL, means, run->comm->threads,
-                         run->error))
+    if (!predict_link(spec->matrix, 1, run->coefficients, spec->offset, spec->weights, means,
+                      run->comm->threads, run->error))
         return;
     for (int64_t i = 0; i < spec->matrix->rows; i++) {
         double weight = spec->weights ? spec->weights[i] : 1;
-        double eta = means[i] + run->coefficients[0] + (spec->offset ? spec->offset[i] : 0);
-        means[i] = weight > 0 ? exp(eta) : 1;
+        means[i] = weight > 0 ? exp(means[i]) : 1;
         inference->pearson += weight * pow(spec->target[i] - means[i], 2) / pow(means[i], power);
     }
 }
@@ -166,14 +167,14 @@ bool run_standard_errors(Run *run) {
     }
     Inference inference = {.run = run, .first = run->spec.intercept ? 0 : run->spec.loss.outputs};
     Pool *pool = &inference.pool;
-    int size = inference.size = (int)(run_coefficient_count(run) - inference.first);
+    int size = inference.size = (int)(model_coefficient_count(run->model) - inference.first);
     inference.positions = POOL_NEW(pool, int64_t, size);
     inference.matrix = POOL_NEW(pool, double, ((int64_t)size * size));
     inference.centres = POOL_NEW(pool, double, size);
     inference.scales = POOL_NEW(pool, double, size);
     inference.anchors = POOL_NEW(pool, double, size);
     inference.means = POOL_NEW(pool, double, run->data->matrix.rows);
-    double *errors = POOL_NEW(&run->model->pool, double, run_coefficient_count(run));
+    double *errors = POOL_NEW(&run->model->pool, double, model_coefficient_count(run->model));
     (void)(pool_check(pool, run->error) && pool_check(&run->model->pool, run->error));
     model_coefficients(run->model, 0, run->coefficients);
     bool found = find_information(&inference, fit);

@@ -1,10 +1,12 @@
 /* Cross-validation: scoring each fold's fits on its held-out rows, and choosing λ. */
-#include "fit/fold_predictions.h"
+#include "base/range.h"
 #include "fit/run.h"
+#include "model/predictions.h"
+#include "store/text_file.h"
 
 #include <math.h>
 
-enum { PARALLEL_ROWS = 50000 };
+enum { PARALLEL_ROWS = 50000, WRITTEN_VALUES = 1 << 18 };
 
 void run_hold_out(Run *run, int fold) {
     const double *weights = run->spec.weights;
@@ -21,17 +23,10 @@ void run_hold_out(Run *run, int fold) {
 /* η of `coefficients` in the rows that have a held-out weight. Local. */
 static void predict_held_out(Run *run) {
     const ProblemSpec *spec = &run->spec;
-    int outputs = spec->loss.outputs, threads = run->comm->threads;
-    int64_t rows = spec->matrix->rows;
-    if (failed(run->error) ||
-        !matrix_multiply(spec->matrix, outputs, run->coefficients + outputs, run->held_out_weights,
-                         run->held_out_eta, threads, run->error))
-        return;
-#pragma omp parallel for num_threads(threads) if (rows > PARALLEL_ROWS)
-    for (int64_t i = 0; i < rows; i++)
-        for (int k = 0; k < outputs && run->held_out_weights[i] > 0; k++)
-            run->held_out_eta[i * outputs + k] +=
-                run->coefficients[k] + (spec->offset ? spec->offset[i] : 0);
+    if (!failed(run->error))
+        (void)predict_link(spec->matrix, spec->loss.outputs, run->coefficients, spec->offset,
+                           run->held_out_weights, run->held_out_eta, run->comm->threads,
+                           run->error);
 }
 
 bool run_score_fold(Run *run) {
@@ -107,24 +102,60 @@ static bool draw_curve(Run *run) {
     return true;
 }
 
-/* Each row's η at λ_min from the fit that did not see it, rows without weight included. */
-static bool write_fold_predictions(Run *run) {
+/* Each row's η at λ_min from the fit that did not see it, rows without weight included. Local. */
+static void predict_out_of_fold(Run *run, double *eta, double *fold_numbers) {
     int outputs = run->spec.loss.outputs;
     int64_t rows = run->data->matrix.rows;
-    double *eta = POOL_NEW(&run->pool, double, (rows * outputs));
-    for (int fold = 0; fold < run->folds.count && pool_check(&run->pool, run->error); fold++) {
+    for (int fold = 0; fold < run->folds.count; fold++) {
         for (int64_t i = 0; i < rows; i++)
             run->held_out_weights[i] = run->folds.of_row[i] == fold;
         model_coefficients(run->model, (fold + 1) * (int)run->at.fits + run->model->cv.best,
                            run->coefficients);
         predict_held_out(run);
         for (int64_t i = 0; i < rows; i++)
-            for (int k = 0; k < outputs && run->held_out_weights[i] > 0; k++)
+            for (int k = 0; k < outputs && run->held_out_weights[i] > 0; k++) {
                 eta[i * outputs + k] = run->held_out_eta[i * outputs + k];
+                fold_numbers[i] = fold + 1;
+            }
     }
-    return comm_agree(run->comm, run->error) &&
-           fold_predictions_write(run->options->fold_predictions, run->model, &run->spec.loss, rows,
-                                  run->folds.of_row, eta, run->comm, run->error);
+}
+
+/* One rank's rows after another's, in batches that bound the text in memory. */
+static void write_batches(const PredictionTable *table, int64_t rows, double *eta,
+                          const double *fold_numbers, pf_error *error) {
+    int outputs = table->model->outputs;
+    int64_t batch = WRITTEN_VALUES / outputs + 1;
+    for (int rank = 0; rank < table->comm->size; rank++) {
+        int64_t count = rows;
+        comm_broadcast(table->comm, &count, sizeof count, rank);
+        for (int64_t first = 0; first < count; first += batch) {
+            bool own = rank == table->comm->rank;
+            int64_t at = own ? first : 0, length = own ? min_count(batch, count - first) : 0;
+            if (!predictions_write(table, length, eta + at * outputs, fold_numbers + at, error))
+                return;
+        }
+    }
+}
+
+static bool write_fold_predictions(Run *run) {
+    int64_t rows = run->data->matrix.rows;
+    double *eta = POOL_NEW(&run->pool, double, (rows * run->spec.loss.outputs));
+    double *fold_numbers = POOL_NEW(&run->pool, double, rows);
+    if (pool_check(&run->pool, run->error))
+        predict_out_of_fold(run, eta, fold_numbers);
+    pf_text_file *file =
+        run->comm->rank == 0 ? text_file_open(run->options->fold_predictions, run->error) : NULL;
+    if (comm_agree(run->comm, run->error)) {
+        PredictionTable table = {.model = run->model,
+                                 .type = PF_RESPONSE,
+                                 .lead = "fold",
+                                 .stream = text_file_stream(file),
+                                 .comm = run->comm};
+        predictions_write_header(&table);
+        write_batches(&table, rows, eta, fold_numbers, run->error);
+    }
+    (void)text_file_close(file, run->error);
+    return comm_agree(run->comm, run->error);
 }
 
 bool run_conclude_folds(Run *run) {

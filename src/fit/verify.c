@@ -34,10 +34,8 @@ bool fit_verify(const pf_model *model, int fit, const pf_data *data, Comm *comm,
     bool done = response_create(&response, data, &coding, comm, error);
     if (done) {
         ProblemSpec spec = problem_of_model(model, data, &response);
-        int64_t count = ((int64_t)model->schema.features + 1) * model->outputs;
-        double *coefficients = POOL_NEW(&response.pool, double, count);
-        if (pool_check(&response.pool, error))
-            model_coefficients(model, fit, coefficients);
+        const double *coefficients = model_expand(model, fit, &response.pool);
+        (void)pool_check(&response.pool, error);
         done = comm_agree(comm, error) && resources_check(&spec, comm, error) &&
                examine(&spec, model->fits[fit].lambda, coefficients, comm, verification, error);
     }

@@ -5,14 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-static int nearest_fit(const pf_model *model, double lambda) {
-    int nearest = 0;
-    for (int l = 1; l < model->fit_count; l++)
-        if (fabs(model->fits[l].lambda - lambda) < fabs(model->fits[nearest].lambda - lambda))
-            nearest = l;
-    return nearest;
-}
-
 static bool have_same_classes(const pf_model *initial, const pf_model *model) {
     bool same = initial->outputs == model->outputs;
     for (int k = 0; same && model->outputs > 1 && k < model->class_count; k++)
@@ -66,7 +58,7 @@ bool run_read_initial(Run *run) {
                   "of the same target",
                   path);
     else
-        (void)copy_fit(run, initial, &initial->fits[nearest_fit(initial, run->lambdas[0])],
+        (void)copy_fit(run, initial, &initial->fits[model_nearest(initial, run->lambdas[0])],
                        &scratch);
     pool_free(&scratch);
     model_destroy(initial);

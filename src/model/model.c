@@ -110,12 +110,17 @@ static int refuse_choice(const pf_model *model, const char *problem, pf_error *e
     return -1;
 }
 
-/* A lambda matches when copied from any of our outputs, which show at least four digits. */
-static int select_lambda(const pf_model *model, double lambda, pf_error *error) {
+int model_nearest(const pf_model *model, double lambda) {
     int nearest = 0;
     for (int fit = 1; fit < model->fit_count; fit++)
         if (fabs(model->fits[fit].lambda - lambda) < fabs(model->fits[nearest].lambda - lambda))
             nearest = fit;
+    return nearest;
+}
+
+/* A lambda matches when copied from any of our outputs, which show at least four digits. */
+static int select_lambda(const pf_model *model, double lambda, pf_error *error) {
+    int nearest = model_nearest(model, lambda);
     double found = model->fits[nearest].lambda;
     if (fabs(found - lambda) <= 5e-4 * found)
         return nearest;

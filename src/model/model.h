@@ -75,6 +75,9 @@ static inline int64_t model_nonzeros(const pf_model *model, int fit) {
     return model->fits[fit].row_starts[model->outputs];
 }
 
+/* The position of the fit whose λ is nearest; there must be one. */
+int model_nearest(const pf_model *model, double lambda);
+
 /* As pf_model_select. */
 int model_select(const pf_model *model, const char *at, pf_error *error);
 

@@ -10,10 +10,11 @@
 enum { VALUES_PER_THREAD = 2000 };
 
 bool predict_link(const Matrix *matrix, int outputs, const double *coefficients,
-                  const double *offset, double *eta, int threads, pf_error *error) {
+                  const double *offset, const double *weights, double *eta, int threads,
+                  pf_error *error) {
     if (matrix->rows == 0)
         return true;
-    if (!matrix_multiply(matrix, outputs, coefficients + outputs, NULL, eta, threads, error))
+    if (!matrix_multiply(matrix, outputs, coefficients + outputs, weights, eta, threads, error))
         return false;
     for (int64_t i = 0; i < matrix->rows; i++)
         for (int k = 0; k < outputs; k++)

@@ -6,9 +6,10 @@
 #include <stdio.h>
 
 /* eta (rows × K) = b + Xβ + offset. `coefficients` are as model_coefficients gives them, and
- * `offset` may be NULL. Local. */
+ * `offset` may be NULL. Where `weights` is given, rows of weight 0 are left unspecified. Local. */
 bool predict_link(const Matrix *matrix, int outputs, const double *coefficients,
-                  const double *offset, double *eta, int threads, pf_error *error);
+                  const double *offset, const double *weights, double *eta, int threads,
+                  pf_error *error);
 
 /* The likeliest class of one row: the first of equals, and class 0 at η = 0. */
 static inline int predicted_class(const double *eta, int outputs) {
