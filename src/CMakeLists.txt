@@ -9,7 +9,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-find_library(CSV_LIBRARY csv REQUIRED)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 add_subdirectory(kernel)
@@ -26,7 +26,7 @@ target_include_directories(proxfit_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(proxfit_core SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(proxfit_core PUBLIC
   MPI::MPI_C OpenMP::OpenMP_C HDF5::HDF5 LAPACK::LAPACK ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
-  PkgConfig::ZSTD PkgConfig::XXHASH ${CSV_LIBRARY} ${kernel_libraries} m)
+  PkgConfig::ZSTD PkgConfig::XXHASH PkgConfig::UTF8PROC ${kernel_libraries} m)
 
 # The program holds its own copy of the library, so it starts sooner and can be moved alone. It
 # sees only the public headers.

@@ -19,9 +19,11 @@ typedef struct {
     int count;
 } NameList;
 
+NameList names_copy(NameList list, Pool *pool);
+
 /* A column of a table: one feature, or one for each coded level. */
 typedef struct {
-    char *name; /* its number from 1, in a file without a header */
+    char *name; /* "column3" in a file without a header */
     int32_t first_feature;
     NameList levels;     /* sorted; none for a numeric column */
     int32_t first_coded; /* 1 where the first level is the reference and has no feature */
@@ -37,9 +39,19 @@ typedef struct {
 
     SchemaColumn *columns; /* NULL unless the data was a table */
     int32_t column_count;
+    int32_t unnamed_width; /* the columns of that table if it had no header, else 0 */
+    bool text_target;
     double *means;              /* NULL, or for each feature what a missing value becomes */
     NameList roles[ROLE_COUNT]; /* the columns, data sets or @files that had each role */
 } Schema;
+
+static inline int32_t coded_features(const SchemaColumn *column) {
+    return column->levels.count ? column->levels.count - column->first_coded : 1;
+}
+
+/* Fills features, first_feature and feature_column from the columns, and the features' names if
+ * `named`. The pool remembers a failure. */
+void schema_code_columns(Schema *schema, bool named);
 
 bool schema_copy(Schema *copy, const Schema *schema, pf_error *error);
 void schema_save(const Schema *schema, Store *store);

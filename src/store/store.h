@@ -35,6 +35,12 @@ void store_write_table(Store *store, const char *name, FieldType type, const voi
 void store_define(Store *store, const char *name, FieldType type, int64_t rows, int64_t columns);
 void store_write_rows(Store *store, const char *name, FieldType type, const void *data,
                       int64_t first_row, int64_t rows);
+/* Sets aside room for an array, shaped as for store_define, that any process may then fill by
+ * writing to store_temporary_path at the returned offset. It has no checksum. With `ones` nothing
+ * is set aside and every element reads as 1. */
+int64_t store_reserve(Store *store, const char *name, FieldType type, int64_t rows, int64_t columns,
+                      bool ones);
+const char *store_temporary_path(const Store *store);
 void store_write_texts(Store *store, const char *name, const char *const *texts, int64_t count);
 /* Attributes of `object`, "/" for the file. A count of 1 makes a scalar. */
 void store_set_numbers(Store *store, const char *object, const char *name, FieldType type,

@@ -1,0 +1,125 @@
+/* From staged blocks to a data set. */
+#include "data/levels.h"
+#include "data/origins.h"
+#include "data/recode.h"
+#include "data/roles.h"
+#include "data/stage.h"
+
+typedef struct {
+    Matrix matrix;
+    int32_t shift;
+} Assembly;
+
+static bool move_block(Worker *worker, Block *block, void *context) {
+    (void)worker;
+    const Assembly *assembly = context;
+    if (block->numbers.columns > 0 || matrix_is_sparse(&assembly->matrix))
+        matrix_copy(&assembly->matrix, block->first_row, block->first_entry, &block->numbers,
+                    assembly->shift);
+    return true;
+}
+
+/* Numbers the blocks' rows and entries, and gives this rank's part of the form that all choose. */
+static Form agree_on_form(Reader *reader, pf_data *data) {
+    Content own = {VALUE_ONE, 0, false};
+    int64_t rows = 0;
+    for (int64_t b = 0; b < reader->block_count; b++) {
+        Block *block = &reader->blocks[b];
+        block->first_row = rows;
+        block->first_entry = own.nonzeros;
+        rows += block->numbers.rows;
+        own.nonzeros += block->content.nonzeros;
+        own.type = block->content.type > own.type ? block->content.type : own.type;
+    }
+    double type = own.type;
+    comm_max(reader->comm, &type, 1);
+    own.type = (ValueType)type;
+    Content all = own;
+    comm_sum_counts(reader->comm, &all.nonzeros, 1);
+    int32_t columns = reader->model ? reader->model->features : reader->schema.features;
+    Form whole = form_for(data->total_rows, columns, all, FINAL_DENSE_ALLOWANCE);
+    data->total_entries = whole.entries;
+    return form_as(whole.sparse, rows, columns, own);
+}
+
+static bool count_rows(Reader *reader, pf_data *data, pf_error *error) {
+    int64_t counts[2] = {reader->input_rows, 0};
+    for (int64_t row = 0; reader->dropped && row < reader->input_rows; row++)
+        counts[0] -= reader->dropped[row];
+    for (int64_t b = 0; b < reader->block_count; b++)
+        counts[1] += reader->blocks[b].ignored_entries;
+    data->matrix.rows = counts[0];
+    data->first_row = reader->total_rows + comm_sum_before(reader->comm, counts[0]);
+    comm_sum_counts(reader->comm, counts, 2);
+    data->total_rows = counts[0];
+    reader->total_rows += counts[0];
+    reader->ignored_entries += counts[1];
+    if (reader->model || reader->total_rows > 0)
+        return true;
+    if (reader->total_input_rows > 0)
+        return fail(error,
+                    "%s: every row has a missing value; --drop the columns that have most, "
+                    "or use --missing mean",
+                    reader_path(reader, 0));
+    return fail(error, "%s has no rows of data", reader_path(reader, 0));
+}
+
+static void note_totals(Reader *reader) {
+    long long dropped = reader->total_input_rows - reader->total_rows;
+    if (dropped > 0)
+        monitor_note(reader->monitor, "left out %lld of %lld rows for a missing value", dropped,
+                     (long long)reader->total_input_rows);
+    if (reader->unseen_cells > 0)
+        monitor_note(
+            reader->monitor,
+            "cells with a level unseen in training, which adds nothing to a prediction: %lld",
+            (long long)reader->unseen_cells);
+    if (reader->ignored_entries > 0)
+        monitor_note(reader->monitor,
+                     "ignored values of extra features, which the model lacks: %lld",
+                     (long long)reader->ignored_entries);
+}
+
+static bool assemble(Reader *reader, pf_data *data, bool last, pf_error *error) {
+    if (!roles_gather(reader, last, error) || !count_rows(reader, data, error) ||
+        !levels_agree(reader, data->total_rows, error))
+        return false;
+    data->origins = origins_create(reader, &data->pool);
+    if (!reader->sampling)
+        roles_deliver(reader, data);
+    for (int r = 0; r < reader->role_count; r++)
+        buffer_free(&reader->roles[r].values);
+    Assembly assembly;
+    if (!recode_blocks(reader, &assembly.shift, error))
+        return false;
+    Form form = agree_on_form(reader, data);
+    if (form.columns == 0 && !reader->model && !reader->sampling)
+        return fail(error, "%s has no features, only a target", reader_path(reader, 0));
+    if (reader_fits(reader, form_bytes(form), error))
+        assembly.matrix = data->matrix = matrix_allocate(form, &data->pool);
+    if (!failed(error) && pool_check(&data->pool, error))
+        (void)blocks_consume(reader, move_block, &assembly, error);
+    return comm_agree(reader->comm, error);
+}
+
+pf_data *reader_finish(Reader *reader, bool last, pf_error *error) {
+    pf_data *data = calloc(1, sizeof *data);
+    if (!data)
+        (void)fail(error, "out of memory");
+    bool well = comm_agree(reader->comm, error) && data && assemble(reader, data, last, error);
+    stage_clear(reader);
+    if (well && last)
+        note_totals(reader);
+    if (well)
+        return data;
+    data_destroy(data);
+    return NULL;
+}
+
+void data_destroy(pf_data *data) {
+    if (!data)
+        return;
+    schema_free(&data->schema);
+    pool_free(&data->pool);
+    free(data);
+}

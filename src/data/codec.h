@@ -1,0 +1,26 @@
+/* The decompressors behind one interface. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* What is left of a buffer. */
+typedef struct {
+    char *at;
+    size_t left;
+} Slice;
+
+typedef enum { CODEC_MORE, CODEC_END, CODEC_DAMAGED } CodecResult;
+
+typedef struct {
+    const char *name;
+    size_t state_bytes;
+    /* On zeroed state, once for each member of the file. */
+    bool (*start)(void *state);
+    /* Advances both slices. `last`: no input follows this. */
+    CodecResult (*step)(void *state, Slice *input, Slice *output, bool last);
+    void (*stop)(void *state);
+} Codec;
+
+/* By the first bytes of a file; NULL if it is not compressed. */
+const Codec *codec_of(Slice start);

@@ -1,0 +1,31 @@
+/* Delimited text as a source of rows. */
+#pragma once
+
+#include "data/csv_layout.h"
+#include "data/reader.h"
+
+/* The first three are the arrays of a block that a field may go to. */
+typedef enum { INTO_NUMBERS, INTO_CODES, INTO_ROLES, INTO_NOTHING } Destination;
+
+typedef struct {
+    Destination into;
+    int32_t slot;
+    Column *column; /* NULL if the field is skipped */
+    bool is_number;
+} FieldPlan;
+
+typedef struct {
+    CsvLayout layout;
+    FieldPlan *plan; /* one for each of the file's columns, in the layout's pool */
+    bool accepts_totals;
+} CsvFile;
+
+/* Finds the layout, and defines the reader's columns or matches the file's to them. */
+bool csv_begin(Reader *reader, CsvFile *file, Text head, pf_error *error);
+
+/* `last`: the text ends the file. */
+bool csv_parse(Worker *worker, const CsvFile *file, Text text, bool last, Block *block);
+
+/* A text cell's number in column->words. `seen` caches the look-ups. */
+bool csv_code_text(Column *column, Cell cell, Dictionary *seen, Buffer *room, double *code,
+                   pf_error *error);

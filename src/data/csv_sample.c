@@ -1,0 +1,133 @@
+#include "data/csv_sample.h"
+
+#include <string.h>
+
+enum { ENOUGH_CELLS = 100000, FEWEST_RECORDS = 8, RECORDS_FOR_SEPARATOR = 200 };
+
+static bool add_record(Sample *sample, Scanner *scanner, const char *begin, int64_t *cell_count,
+                       pf_error *error) {
+    SampleRecord record = {scanner->at - begin, scanner->line, .first_cell = *cell_count};
+    record.is_comment = *scanner->at == '#' && strncmp(scanner->at, "#N/A", 4) != 0;
+    scanner->at += record.is_comment;
+    for (FieldEnd end = FIELD_MORE; end != FIELD_LAST && scanner->at <= scanner->end;) {
+        if (!(sample->cells = BUFFER_OF(&sample->cell_room, Cell, *cell_count + 1, error)))
+            return false;
+        Cell *cell = &sample->cells[(*cell_count)++];
+        end = scan_field(scanner, sample->dialect.separator, cell);
+        record.count++;
+        record.span = cell->word.length > 0 ? record.count : record.span;
+    }
+    record.end = min_count(scanner->at - begin, scanner->end - begin);
+    record.end_line = scanner->line;
+    sample->has_quoted_breaks |= record.end_line > record.line + 1;
+    sample->records = BUFFER_OF(&sample->record_room, SampleRecord, sample->count + 1, error);
+    if (sample->records && record.span > 0)
+        sample->records[sample->count++] = record;
+    return sample->records != NULL;
+}
+
+/* The share of the first records that have the commonest width; of two such, the greater. */
+static double find_usual_width(Sample *sample) {
+    int count = (int)min_count(sample->count, RECORDS_FOR_SEPARATOR), most = 0, data = 0;
+    for (int pass = 0; pass < 2 && data == 0; pass++) /* every line may start with # */
+        for (int r = 0; r < count; r++) {
+            if (pass == 0 && sample->records[r].is_comment)
+                continue;
+            int alike = 0;
+            int32_t width = sample->records[r].count;
+            for (int other = 0; other < count; other++)
+                alike += sample->records[other].count == width &&
+                         (pass == 1 || !sample->records[other].is_comment);
+            if (alike > most || (alike == most && width > sample->usual_width)) {
+                most = alike;
+                sample->usual_width = width;
+            }
+            data++;
+        }
+    return data ? (double)most / data : 0;
+}
+
+/* Returns the share of records with the usual width, or -1. */
+static double cut(Sample *sample, Text head, char separator, int most_records, pf_error *error) {
+    sample->count = sample->usual_width = 0;
+    sample->has_quoted_breaks = false;
+    sample->dialect.separator = separator;
+    Scanner scanner = {head.begin, head.end, 0};
+    int64_t cells = 0;
+    while (scanner.at < head.end && sample->count < most_records &&
+           (cells < ENOUGH_CELLS || sample->count < FEWEST_RECORDS))
+        if (!add_record(sample, &scanner, head.begin, &cells, error))
+            return -1;
+    return find_usual_width(sample);
+}
+
+/* The one that gives the most records the same width. Blanks occur in texts and titles, so they
+ * separate only if nothing else does. */
+static char find_separator(Sample *sample, Text head, pf_error *error) {
+    if (strncmp(head.begin, "sep=", 4) == 0 && strchr(",;|\t", head.begin[4]) && head.begin[4] &&
+        is_line_end(head.begin[5]))
+        return head.begin[4];
+    char best = 0;
+    double best_share = 0;
+    for (const char *candidate = "\t;,| "; *candidate && !(best && *candidate == ' ');
+         candidate++) {
+        if (!memchr(head.begin, *candidate, (size_t)(head.end - head.begin)) && *candidate != ' ')
+            continue;
+        double share = cut(sample, head, *candidate, RECORDS_FOR_SEPARATOR, error);
+        if (sample->usual_width > 1 && share > best_share) {
+            best = *candidate;
+            best_share = share;
+        }
+    }
+    return (char)(best ? best : ',');
+}
+
+typedef struct {
+    int64_t certain; /* numbers that only this decimal mark explains */
+    int64_t unclear; /* like 1,234, where it could also separate thousands */
+} Evidence;
+
+static void weigh(Word word, char mark, Evidence *evidence) {
+    double value;
+    if (!memchr(word.text, mark, (size_t)word.length) ||
+        cell_read(word, &(Dialect){.mark = mark, .grouping = true}, &value) != CELL_NUMBER)
+        return;
+    if (is_grouped_number(word, mark))
+        evidence->unclear++;
+    else
+        evidence->certain++;
+}
+
+/* Without certain evidence, semicolons go with decimal commas and the rest with points. A cell
+ * that contradicts the choice is refused when it is read. */
+static void find_mark(Sample *sample) {
+    Evidence point = {0}, comma = {0};
+    for (int r = 0; r < sample->count; r++)
+        for (int32_t c = 0; !sample->records[r].is_comment && c < sample->records[r].span; c++) {
+            weigh(sample_word(sample, r, c), '.', &point);
+            weigh(sample_word(sample, r, c), ',', &comma);
+        }
+    Dialect *dialect = &sample->dialect;
+    bool by_custom =
+        dialect->separator == ';' && point.certain == 0 && comma.unclear + point.unclear > 0;
+    dialect->mark = comma.certain > point.certain || by_custom ? ',' : '.';
+    dialect->grouping = (point.certain > 0) != (comma.certain > 0);
+}
+
+bool sample_take(Sample *sample, Text head, char separator, const char *decimal, pf_error *error) {
+    *sample = (Sample){0};
+    if (!separator)
+        separator = find_separator(sample, head, error);
+    if (failed(error) || cut(sample, head, separator, INT32_MAX, error) < 0)
+        return false;
+    if (decimal)
+        sample->dialect = (Dialect){separator, strcmp(decimal, "comma") == 0 ? ',' : '.', true};
+    else
+        find_mark(sample);
+    return true;
+}
+
+void sample_free(Sample *sample) {
+    buffer_free(&sample->cell_room);
+    buffer_free(&sample->record_room);
+}

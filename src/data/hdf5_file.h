@@ -1,0 +1,65 @@
+/* An HDF5 file as a source of rows. */
+#pragma once
+
+#include "data/reader.h"
+#include "store/foreign.h"
+
+/* Where a role's values are. All but `values` may be NULL. */
+typedef struct {
+    ForeignArray *values;
+    ForeignArray *categories; /* `values` are positions in these, negative if missing */
+    ForeignArray *mask;       /* not 0 where a value is missing */
+    ForeignArray *checksums;
+} RoleArrays;
+
+typedef struct {
+    Pool pool;
+    const char *path;
+    Foreign *foreign;
+    bool is_converted;
+    Schema stored; /* of a converted file, and the feature names of any */
+
+    const char *matrix_path;
+    Form form;
+    bool by_columns; /* CSC, or dense and transposed */
+    ForeignArray *values, *indices, *starts, *checksums;
+    int64_t *column_starts, *row_starts; /* of CSC, once it has been counted */
+
+    int32_t *column_map; /* NULL, or each column's feature or -1 */
+    int32_t features;
+    bool counts_ignored; /* unmapped columns deserve a note */
+    RoleArrays *roles;   /* one for each of the reader's; zeroed for an @file */
+} Hdf5File;
+
+/* The path of `name` in the group of `path` if `beside`, else in `path` itself. "" if memory ran
+ * out, which the pool remembers. */
+const char *hdf5_path(Hdf5File *file, const char *path, const char *name, bool beside);
+/* "it holds /X (97 x 8), /y (97)" */
+const char *hdf5_holds(Hdf5File *file);
+/* The checksums that a converted file keeps for an array of `rows`, or NULL. */
+ForeignArray *hdf5_checksums(Hdf5File *file, const char *path, int64_t rows, pf_error *error);
+/* The first of `rows` whose checksum is wrong, from 0; -1 if none is, -2 if they cannot be read. */
+int64_t hdf5_verify(const ForeignArray *checksums, const Matrix *rows, int64_t first_row,
+                    Buffer *room, pf_error *error);
+
+/* In this order: each fills its part of the file. */
+bool hdf5_find_matrix(const Reader *reader, Hdf5File *file, pf_error *error);
+bool hdf5_find_roles(Reader *reader, Hdf5File *file, pf_error *error);
+bool hdf5_orient(const Reader *reader, Hdf5File *file, pf_error *error);
+bool hdf5_fit_roles(Reader *reader, Hdf5File *file, pf_error *error);
+bool hdf5_match_features(Reader *reader, Hdf5File *file, pf_error *error);
+
+/* Appends these rows to the values of the reader's roles. */
+bool hdf5_read_roles(Reader *reader, Hdf5File *file, Range rows, pf_error *error);
+
+/* Fills column_starts and row_starts of a CSC matrix, in one pass over its indices. */
+bool hdf5_count_rows(Reader *reader, Hdf5File *file, pf_error *error);
+/* Rows of the matrix, in the scratch. `starts` are theirs in the whole of a sparse matrix. Any
+ * thread may call it if hdf5_is_direct. */
+bool hdf5_load(const Hdf5File *file, Range rows, const int64_t *starts, RowScratch *scratch,
+               Matrix *matrix, pf_error *error);
+bool hdf5_is_direct(const Hdf5File *file);
+/* Reads a part of indptr, and checks that it does not fall or leave the entries. */
+bool hdf5_read_starts(const Hdf5File *file, Range part, int64_t *starts, pf_error *error);
+
+#define ONLY_COLUMN ((Range){0, 1})

@@ -1,0 +1,303 @@
+/* HDF5 files. A row's position is its number plus the entries before it, so even ranges of
+ * positions balance the work. Plain arrays are read by every thread, around the library. Any other
+ * is read on the calling thread, a stripe of rows at a time, which the threads then share. */
+#include "data/converted.h"
+#include "data/hdf5_file.h"
+#include "data/stage.h"
+
+#include <string.h>
+
+enum {
+    BLOCK_BYTES = 256 << 10,
+    STRIPE_POSITIONS = 2 << 20,
+    FEWEST_TRANSPOSED_ROWS = 128, /* shorter runs of a column are not worth a read */
+    CSC_STRIPES = 6,              /* each costs a pass over the whole file */
+    SAMPLES = 32,
+    SAMPLE_VALUES = 1 << 14
+};
+
+static void close_hdf5(void *opened) {
+    Hdf5File *file = opened;
+    foreign_close(file->foreign);
+    schema_free(&file->stored);
+    pool_free(&file->pool);
+    free(file);
+}
+
+static bool load_schema(Hdf5File *file, pf_error *error) {
+    const char *kind = foreign_text_attribute(file->foreign, "/", "format");
+    file->is_converted = kind && strcmp(kind, CONVERTED_KIND) == 0;
+    if (!file->is_converted)
+        return true;
+    int64_t version = 0;
+    if (!foreign_count_attribute(file->foreign, "/", "format_version", &version, 1) ||
+        version > CONVERTED_VERSION)
+        return fail(error,
+                    "%s has format version %lld, and this release reads up to %d; use a newer one",
+                    file->path, (long long)version, CONVERTED_VERSION);
+    Store *store = store_open(file->path, error);
+    if (store)
+        schema_load(&file->stored, store, error);
+    return store_close(store) && !failed(error);
+}
+
+static int64_t end_position(const Hdf5File *file) {
+    return file->form.entries + file->form.rows;
+}
+
+static void *open_hdf5(Reader *reader, int number, pf_error *error) {
+    Hdf5File *file = calloc(1, sizeof *file);
+    if (!file) {
+        (void)fail(error, "out of memory");
+        return NULL;
+    }
+    file->path = reader->paths[number];
+    file->foreign = foreign_open(file->path, error);
+    if (!file->foreign || !load_schema(file, error) || !hdf5_find_matrix(reader, file, error) ||
+        !hdf5_find_roles(reader, file, error) || !hdf5_orient(reader, file, error) ||
+        !hdf5_fit_roles(reader, file, error) || !hdf5_match_features(reader, file, error)) {
+        close_hdf5(file);
+        return NULL;
+    }
+    reader->least_batch =
+        file->by_columns && file->form.sparse ? end_position(file) / (4 * (int64_t)CSC_STRIPES) : 0;
+    return file;
+}
+
+static int64_t measure_hdf5(Reader *reader, int number, pf_error *error) {
+    return reader_turn_to(reader, number, error) ? end_position(reader->open_file) : -1;
+}
+
+/* The first row at or past a position, from the file. */
+static int64_t row_in_file(const Hdf5File *file, int64_t position, pf_error *error) {
+    Range rows = {0, file->form.rows};
+    if (position == 0 || position >= end_position(file))
+        return position ? rows.end : 0;
+    while (rows.begin < rows.end && !failed(error)) {
+        int64_t row = rows.begin + (rows.end - rows.begin) / 2, start = row * file->form.columns;
+        if (file->row_starts)
+            start = file->row_starts[row];
+        else if (file->form.sparse)
+            (void)hdf5_read_starts(file, (Range){row, row + 1}, &start, error);
+        rows = start + row < position ? (Range){row + 1, rows.end} : (Range){rows.begin, row};
+    }
+    return rows.begin;
+}
+
+typedef struct {
+    const Hdf5File *file;
+    Range span;            /* rows */
+    const int64_t *starts; /* of those rows, if sparse */
+    Range rows;            /* that the workers are to share */
+    const Matrix *stripe;  /* which holds them, unless the workers load their own */
+} Reading;
+
+static int64_t position_of(const Reading *reading, int64_t row) {
+    return row + (reading->starts ? reading->starts[row - reading->span.begin]
+                                  : row * reading->file->form.columns);
+}
+
+static int64_t size_of(const Reading *reading, Range rows) {
+    return position_of(reading, rows.end) - position_of(reading, rows.begin);
+}
+
+/* The first of `rows` that lies at least `size` positions past their start, or their end. */
+static int64_t row_after(const Reading *reading, Range rows, int64_t size) {
+    int64_t position = position_of(reading, rows.begin) + size;
+    while (rows.begin < rows.end) {
+        int64_t row = rows.begin + (rows.end - rows.begin) / 2;
+        rows = position_of(reading, row) < position ? (Range){row + 1, rows.end}
+                                                    : (Range){rows.begin, row};
+    }
+    return rows.begin;
+}
+
+static const int64_t *starts_from(const Reading *reading, int64_t row) {
+    return reading->starts ? reading->starts + (row - reading->span.begin) : NULL;
+}
+
+static bool check_indices(Worker *worker, Block *block) {
+    const Matrix *matrix = &block->numbers;
+    for (int64_t row = 0; row < matrix->rows; row++) {
+        Range entries = row_entries(matrix, row);
+        int32_t repeated;
+        if (entries.begin == entries.end)
+            continue;
+        if (!sort_row(matrix, entries, &worker->scratch.order, &repeated, &worker->error))
+            return block_fail(block, row);
+        int32_t least = matrix->indices[entries.begin], most = matrix->indices[entries.end - 1];
+        if (least < 0 || most >= matrix->columns)
+            (void)fail(&worker->error,
+                       "the file is inconsistent: the index %d is out of range for %d "
+                       "features (indices count from 0)",
+                       least < 0 ? least : most, matrix->columns);
+        else if (repeated >= 0)
+            (void)fail(&worker->error,
+                       "the index %d is repeated in the row; sum the duplicates first", repeated);
+        if (failed(&worker->error))
+            return block_fail(block, row);
+    }
+    return true;
+}
+
+static bool select_columns(Worker *worker, const Hdf5File *file, Block *block) {
+    const Matrix source = block->numbers;
+    Matrix *target = &block->numbers;
+    Form most = {source.rows, file->features, source.type, true, matrix_entries(&source)};
+    if (!scratch_matrix(&worker->selected, most, target, &worker->error))
+        return block_fail(block, -1);
+    for (int64_t row = 0, count = 0; row < source.rows; row++) {
+        Range entries = row_entries(&source, row);
+        for (int64_t i = entries.begin; i < entries.end; i++) {
+            int32_t feature = file->column_map[entry_column(&source, entries, i)];
+            double value = value_at(source.type, source.values, i);
+            block->ignored_entries += feature < 0 && value != 0 && file->counts_ignored;
+            if (feature >= 0 && value != 0) {
+                ((int32_t *)target->indices)[count] = feature;
+                value_put(target->type, target->values, count++, value);
+            }
+        }
+        ((int64_t *)target->row_starts)[row + 1] = count;
+    }
+    return check_indices(worker, block);
+}
+
+static bool make_block(Worker *worker, const Reading *reading, Range rows, Block *block) {
+    const Hdf5File *file = reading->file;
+    if (reading->stripe)
+        block->numbers = matrix_rows(reading->stripe, (Range){rows.begin - reading->rows.begin,
+                                                              rows.end - reading->rows.begin});
+    else if (!hdf5_load(file, rows, starts_from(reading, rows.begin), &worker->scratch,
+                        &block->numbers, &worker->error))
+        return block_fail(block, -1);
+    bool verifies = file->checksums && file->checksums->is_direct;
+    int64_t damaged = hdf5_verify(verifies ? file->checksums : NULL, &block->numbers, rows.begin,
+                                  &worker->lines, &worker->error);
+    if (damaged != -1)
+        return block_fail(block, max_count(damaged, -1));
+    return (!file->form.sparse || check_indices(worker, block)) &&
+           (!file->column_map || select_columns(worker, file, block));
+}
+
+static int64_t block_positions(const Hdf5File *file) {
+    return BLOCK_BYTES / (value_size(file->form.type) + (file->form.sparse ? 4 : 0));
+}
+
+static void read_own_rows(Worker *worker, int count, void *context) {
+    const Reading *reading = context;
+    Range share = range_part(size_of(reading, reading->rows), count, worker->number);
+    Range own = {row_after(reading, reading->rows, share.begin),
+                 row_after(reading, reading->rows, share.end)};
+    for (bool going = true; going && own.begin < own.end;) {
+        Range rows = {own.begin, row_after(reading, own, block_positions(reading->file))};
+        Block block = {.position = rows.begin,
+                       .fraction =
+                           (double)size_of(reading, rows) / (double)size_of(reading, reading->span),
+                       .line_count = rows.end - rows.begin};
+        (void)make_block(worker, reading, rows, &block);
+        going = stage_block(worker, block);
+        own.begin = rows.end;
+    }
+}
+
+static int64_t stripe_positions(const Reading *reading) {
+    const Hdf5File *file = reading->file;
+    if (!file->by_columns)
+        return STRIPE_POSITIONS;
+    return max_count(STRIPE_POSITIONS, file->form.sparse
+                                           ? size_of(reading, reading->span) / CSC_STRIPES + 1
+                                           : FEWEST_TRANSPOSED_ROWS * (int64_t)file->form.columns);
+}
+
+static bool read_rows(Reader *reader, Reading *reading, pf_error *error) {
+    const Hdf5File *file = reading->file;
+    RowScratch scratch = {0};
+    Matrix stripe;
+    reading->stripe = hdf5_is_direct(file) ? NULL : &stripe;
+    for (Range rest = reading->span; rest.begin < rest.end && reader->halt_at == INT64_MAX;) {
+        Range rows = {rest.begin, reading->stripe
+                                      ? row_after(reading, rest, stripe_positions(reading))
+                                      : rest.end};
+        if (reading->stripe &&
+            !hdf5_load(file, rows, starts_from(reading, rows.begin), &scratch, &stripe, error))
+            break;
+        reading->rows = rows;
+        workers_run(reader, workers_for(reader, size_of(reading, rows), block_positions(file)),
+                    read_own_rows, reading);
+        rest.begin = rows.end;
+    }
+    reading->stripe = NULL;
+    scratch_free(&scratch);
+    return !failed(error);
+}
+
+/* What the rows take at the least: a byte for each value of a dense array, or an index for each
+ * entry of a sparse one. */
+static double least_bytes(const Hdf5File *file, Range span, int64_t rows) {
+    double entries = (double)(min_count(span.end, end_position(file)) - span.begin - rows);
+    return 16.0 * (double)rows + (file->column_map ? 0 : entries * (file->form.sparse ? 0.5 : 1));
+}
+
+static bool read_hdf5(Reader *reader, void *opened, Range span, pf_error *error) {
+    Hdf5File *file = opened;
+    reader->at_end = span.end >= end_position(file);
+    bool is_csc = file->by_columns && file->form.sparse;
+    if (is_csc && !file->row_starts && !hdf5_count_rows(reader, file, error))
+        return false;
+    Range rows = {row_in_file(file, span.begin, error), row_in_file(file, span.end, error)};
+    int64_t count = rows.end - rows.begin;
+    if (failed(error) || count <= 0)
+        return !failed(error);
+    if (!reader_fits(reader, least_bytes(file, span, count), error) ||
+        !hdf5_read_roles(reader, file, rows, error))
+        return false;
+    Reading reading = {file, rows, .starts = is_csc ? file->row_starts + rows.begin : NULL};
+    Buffer room = {0};
+    if (file->form.sparse && !is_csc) {
+        int64_t *starts = BUFFER_OF(&room, int64_t, count + 1, error);
+        if (starts && hdf5_read_starts(file, (Range){rows.begin, rows.end + 1}, starts, error))
+            reading.starts = starts;
+    }
+    bool well = !failed(error) && read_rows(reader, &reading, error);
+    buffer_free(&room);
+    return well;
+}
+
+/* The shape is known; the type and the share of zeros come from runs spread over the values. */
+static bool describe_hdf5(Reader *reader, void *opened, DataSummary *summary, pf_error *error) {
+    Hdf5File *file = opened;
+    const ForeignArray *array = file->values;
+    int64_t width = min_count(array->columns, SAMPLE_VALUES), seen = 0;
+    int64_t all_rows = file->form.sparse ? file->form.entries : array->rows;
+    int64_t height =
+        file->form.entries <= SAMPLES * (int64_t)SAMPLE_VALUES * 4 && width == array->columns
+            ? all_rows / SAMPLES + 1
+            : SAMPLE_VALUES / max_count(width, 1);
+    double *values = POOL_NEW(&file->pool, double, height *width);
+    if (!pool_check(&file->pool, error))
+        return false;
+    Content content = {VALUE_ONE, 0, false};
+    for (int s = 0; s < SAMPLES; s++) {
+        Range rows = range_part(all_rows, SAMPLES, s);
+        rows.end = min_count(rows.end, rows.begin + height);
+        int64_t first = (array->columns - width) * s / (SAMPLES - 1);
+        if (!foreign_read(array, rows, (Range){first, first + width}, FIELD_REAL, values, error))
+            return false;
+        Matrix sample = role_matrix(values, rows.end - rows.begin, (int)width);
+        Content part = content_of(&sample);
+        content.type = part.type > content.type ? part.type : content.type;
+        content.nonzeros += part.nonzeros;
+        seen += matrix_entries(&sample);
+    }
+    if (seen < file->form.entries)
+        content.nonzeros =
+            (int64_t)((double)content.nonzeros / (double)seen * (double)file->form.entries);
+    Form form = form_for(file->form.rows, reader->schema.features, content, FINAL_DENSE_ALLOWANCE);
+    bool exact = seen == file->form.entries || (file->is_converted && !file->column_map);
+    form = file->is_converted && !file->column_map ? file->form : form;
+    *summary = summary_of(form, "hdf5");
+    summary->estimated = !exact && form.sparse && !file->form.sparse;
+    return true;
+}
+
+const Format hdf5_format = {"row", open_hdf5, close_hdf5, measure_hdf5, read_hdf5, describe_hdf5};

@@ -1,0 +1,220 @@
+/* Finds the matrix of an HDF5 file, and which way it lies. */
+#include "data/converted.h"
+#include "data/hdf5_file.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const char *hdf5_path(Hdf5File *file, const char *path, const char *name, bool beside) {
+    const char *slash = strrchr(path, '/');
+    size_t length = !beside ? strlen(path) : slash ? (size_t)(slash - path) : 0;
+    size_t size = length + strlen(name) + 2;
+    char *joined = POOL_NEW(&file->pool, char, (int64_t)size);
+    if (!joined)
+        return "";
+    (void)snprintf(joined, size, "%.*s%s%s", (int)length, path, *name == '/' ? "" : "/", name);
+    return joined;
+}
+
+const char *hdf5_holds(Hdf5File *file) {
+    char list[900], text[1000];
+    (void)snprintf(text, sizeof text, "it holds %s",
+                   foreign_contents(file->foreign, list, sizeof list));
+    const char *copy = pool_copy_text(&file->pool, text);
+    return copy ? copy : "";
+}
+
+ForeignArray *hdf5_checksums(Hdf5File *file, const char *path, int64_t rows, pf_error *error) {
+    path = hdf5_path(file, "/checksums", path, false);
+    if (!file->is_converted || foreign_kind(file->foreign, path) != FOREIGN_ARRAY)
+        return NULL;
+    ForeignArray *array = foreign_array(file->foreign, path, error);
+    if (array && (!array->is_integer || array->rows != rows || array->columns != 1))
+        (void)fail(error, "%s: %s does not fit its array; if you edited that, delete it",
+                   file->path, path);
+    return array;
+}
+
+int64_t hdf5_verify(const ForeignArray *checksums, const Matrix *rows, int64_t first_row,
+                    Buffer *room, pf_error *error) {
+    if (!checksums)
+        return -1;
+    int32_t *stored = BUFFER_OF(room, int32_t, rows->rows, error);
+    if (!stored || !foreign_read(checksums, (Range){first_row, first_row + rows->rows}, ONLY_COLUMN,
+                                 FIELD_INT32, stored, error))
+        return -2;
+    for (int64_t row = 0; row < rows->rows; row++)
+        if (stored[row] != row_checksum(rows, row, first_row + row)) {
+            (void)fail(error,
+                       "the file is damaged: the row does not match %s; convert it again, or "
+                       "delete that data set if you edited the file",
+                       checksums->path);
+            return row;
+        }
+    return -1;
+}
+
+static bool set_shape(Hdf5File *file, int64_t rows, int64_t columns, pf_error *error) {
+    if (rows < 0 || columns < 0 || rows > (int64_t)1 << 58)
+        return fail(error, "%s: the shape of %s is impossible", file->path, file->matrix_path);
+    if (columns > INT32_MAX)
+        return fail(error, "%s: %s has %lld features, and the limit is 2147483647", file->path,
+                    file->matrix_path, (long long)columns);
+    file->form.rows = rows;
+    file->form.columns = (int32_t)columns;
+    return true;
+}
+
+static bool open_values(Hdf5File *file, const char *path, pf_error *error) {
+    const char *class = foreign_text_attribute(file->foreign, path, "MATLAB_class");
+    if (foreign_has_attribute(file->foreign, path, "MATLAB_empty"))
+        return fail(error, "%s: %s is empty", file->path, path);
+    if (!(file->values = foreign_array(file->foreign, path, error)))
+        return false;
+    if (file->values->is_text || (class && strcmp(class, "char") == 0))
+        return fail(error, "%s: %s holds text, not numbers; %s", file->path, path,
+                    hdf5_holds(file));
+    FieldType type = file->values->exact_type;
+    file->form.type = type == FIELD_BYTE    ? VALUE_BYTE
+                      : type == FIELD_FLOAT ? VALUE_FLOAT
+                                            : VALUE_DOUBLE;
+    file->form.entries = file->values->rows * file->values->columns;
+    return true;
+}
+
+static ForeignArray *open_integers(Hdf5File *file, const char *name, pf_error *error) {
+    ForeignArray *array =
+        foreign_array(file->foreign, hdf5_path(file, file->matrix_path, name, false), error);
+    if (array && (!array->is_integer || array->dimensions != 1))
+        (void)fail(error, "%s: %s is not a list of integers", file->path, array->path);
+    return failed(error) ? NULL : array;
+}
+
+static bool read_sparse_shape(Hdf5File *file, bool is_matlab, pf_error *error) {
+    Foreign *foreign = file->foreign;
+    const char *group = file->matrix_path;
+    int64_t shape[2] = {0, file->starts->rows - 1};
+    const char *encoding = foreign_text_attribute(foreign, group, "encoding-type");
+    encoding = encoding ? encoding : foreign_text_attribute(foreign, group, "h5sparse_format");
+    bool has_shape = is_matlab
+                         ? foreign_count_attribute(foreign, group, "MATLAB_sparse", shape, 1)
+                         : foreign_count_attribute(foreign, group, "shape", shape, 2) ||
+                               foreign_count_attribute(foreign, group, "h5sparse_shape", shape, 2);
+    file->by_columns = is_matlab || (encoding && strncmp(encoding, "csc", 3) == 0);
+    if (!has_shape || !(file->by_columns || (encoding && strncmp(encoding, "csr", 3) == 0)))
+        return fail(error,
+                    "%s: the sparse matrix %s needs the attributes shape (rows, features) and "
+                    "encoding-type (csr_matrix or csc_matrix)",
+                    file->path, group);
+    if (!set_shape(file, shape[0], shape[1], error))
+        return false;
+    return file->starts->rows == shape[file->by_columns] + 1 ||
+           fail(error, "%s is inconsistent: %s has length %lld, but the shape needs %lld",
+                file->path, file->starts->path, (long long)file->starts->rows,
+                (long long)shape[file->by_columns] + 1);
+}
+
+/* MATLAB leaves out the arrays of a matrix of zeros, and may keep spare room in them. */
+static bool open_sparse(Hdf5File *file, pf_error *error) {
+    const char *group = file->matrix_path;
+    bool is_matlab = foreign_has_attribute(file->foreign, group, "MATLAB_sparse");
+    if (!is_matlab &&
+        foreign_kind(file->foreign, hdf5_path(file, group, "indptr", false)) != FOREIGN_ARRAY)
+        return fail(error, "%s: %s is a group without data, indices and indptr, so no matrix; %s",
+                    file->path, group, hdf5_holds(file));
+    file->form.sparse = true;
+    if (!(file->starts = open_integers(file, is_matlab ? "jc" : "indptr", error)) ||
+        !read_sparse_shape(file, is_matlab, error))
+        return false;
+    int64_t first, last, count = file->starts->rows;
+    if (!foreign_read(file->starts, (Range){0, 1}, ONLY_COLUMN, FIELD_INT64, &first, error) ||
+        !foreign_read(file->starts, (Range){count - 1, count}, ONLY_COLUMN, FIELD_INT64, &last,
+                      error))
+        return false;
+    if (is_matlab && last == 0)
+        return fail(error, "%s: %s holds only zeros", file->path, group);
+    if (!(file->indices = open_integers(file, is_matlab ? "ir" : "indices", error)) ||
+        !open_values(file, hdf5_path(file, group, "data", false), error))
+        return false;
+    int64_t entries = file->indices->rows;
+    if (file->values->dimensions != 1 || file->values->rows != entries || first != 0 || last < 0 ||
+        (is_matlab ? last > entries : last != entries))
+        return fail(error,
+                    "%s is inconsistent: %s runs from %lld to %lld, but there are %lld indices "
+                    "and %lld values",
+                    file->path, file->starts->path, (long long)first, (long long)last,
+                    (long long)entries, (long long)file->form.entries);
+    file->form.entries = last;
+    double fill = 0;
+    if (file->values->is_unwritten && last > 0)
+        (void)foreign_read(file->values, (Range){0, 1}, ONLY_COLUMN, FIELD_REAL, &fill, error);
+    file->form.type = fill == 1 ? VALUE_ONE : file->form.type;
+    return !failed(error);
+}
+
+bool hdf5_find_matrix(const Reader *reader, Hdf5File *file, pf_error *error) {
+    const char *given = reader->options->matrix, *path = given ? given : "/X";
+    if (!given && foreign_kind(file->foreign, path) == FOREIGN_NOTHING)
+        path = foreign_find(file->foreign, "X");
+    ForeignKind kind = path ? foreign_kind(file->foreign, path) : FOREIGN_NOTHING;
+    if (kind == FOREIGN_NOTHING)
+        return fail(error, "%s has no matrix %s; name one with --matrix; %s", file->path,
+                    given ? given : "/X", hdf5_holds(file));
+    file->matrix_path = hdf5_path(file, "", path, false);
+    if (kind == FOREIGN_GROUP)
+        return open_sparse(file, error);
+    return open_values(file, file->matrix_path, error) &&
+           (file->values->dimensions == 2 ||
+            fail(error, "%s: %s has one dimension, but a matrix has two; %s", file->path, path,
+                 hdf5_holds(file)));
+}
+
+/* The number of rows that the first one-column role has, or -1. */
+static int64_t rows_of_roles(const Reader *reader, const Hdf5File *file) {
+    for (int r = 0; r < reader->role_count; r++) {
+        const ForeignArray *array = file->roles[r].values;
+        if (array && (array->rows == 1 || array->columns == 1))
+            return array->rows * array->columns;
+    }
+    return -1;
+}
+
+/* MATLAB and R write arrays transposed. The target's length or the model's width overrules the
+ * marks that they leave, and decides where there are none. */
+static bool is_transposed(const Reader *reader, Hdf5File *file) {
+    const ForeignArray *array = file->values;
+    bool by_matlab = foreign_has_attribute(file->foreign, array->path, "MATLAB_class");
+    bool marked = by_matlab || foreign_has_attribute(file->foreign, array->path, "rhdf5-NA.OK");
+    int64_t rows = rows_of_roles(reader, file);
+    int64_t features = reader->model     ? reader->model->features
+                       : reader->defined ? reader->schema.features
+                                         : -1;
+    if (file->is_converted || foreign_kind(file->foreign, "/obs") != FOREIGN_NOTHING)
+        return false;
+    if ((array->rows == rows) != (array->columns == rows))
+        return array->columns == rows;
+    if ((array->rows == features) != (array->columns == features))
+        return array->rows == features;
+    if (!marked && array->rows == array->columns && array->rows > 1 && !reader->defined)
+        monitor_note(reader->monitor,
+                     "%s: %s is square, so its orientation is ambiguous; its first "
+                     "dimension is taken as the rows, as h5py writes it",
+                     file->path, array->path);
+    return marked;
+}
+
+bool hdf5_orient(const Reader *reader, Hdf5File *file, pf_error *error) {
+    ForeignArray *array = file->values;
+    if (!file->form.sparse) {
+        file->by_columns = is_transposed(reader, file);
+        if (file->by_columns)
+            foreign_expect_columns(array);
+        if (!set_shape(file, file->by_columns ? array->columns : array->rows,
+                       file->by_columns ? array->rows : array->columns, error))
+            return false;
+    }
+    if (file->form.columns == 0)
+        return fail(error, "%s: %s has no features", file->path, file->matrix_path);
+    file->checksums = hdf5_checksums(file, file->matrix_path, file->form.rows, error);
+    return !failed(error);
+}

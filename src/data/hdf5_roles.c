@@ -1,0 +1,295 @@
+/* The target, weights and other roles in an HDF5 file. */
+#include "data/cells.h"
+#include "data/converted.h"
+#include "data/hdf5_file.h"
+#include "data/levels.h"
+#include "data/roles.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { TEXTS_AT_ONCE = 1 << 16, MOST_CLASSES = 100000 };
+
+static bool exists(Hdf5File *file, const char *path) {
+    return foreign_kind(file->foreign, path) != FOREIGN_NOTHING;
+}
+
+/* Beside the matrix, from the root, or among AnnData's observations. */
+static const char *look_for(Hdf5File *file, const char *name) {
+    const char *places[] = {*name == '/' ? name : hdf5_path(file, file->matrix_path, name, true),
+                            hdf5_path(file, "", name, false), hdf5_path(file, "/obs", name, false)};
+    for (int i = 0; i < 3; i++)
+        if (exists(file, places[i]))
+            return places[i];
+    return NULL;
+}
+
+static bool was_converted_as(const Hdf5File *file, const Column *column) {
+    NameList original = file->stored.roles[column->role];
+    bool same = !column->name || column->inherited || column->stored;
+    for (int i = 0; !same && i < original.count; i++)
+        same = strcmp(original.names[i], column->name) == 0;
+    return same;
+}
+
+/* The schema takes the names that the role had before it was converted. */
+static void take_stored(Reader *reader, const Hdf5File *file, Column *column) {
+    column->role = column->role == ROLE_EXPOSURE ? ROLE_OFFSET : column->role;
+    column->name = stored_role_path(column->role);
+    column->stored = true;
+    for (Column *earlier = reader->roles; earlier < column; earlier++)
+        column->absent |= earlier->stored && earlier->role == column->role;
+    for (Role role = 0; role < ROLE_COUNT && !column->absent; role++) {
+        NameList names = file->stored.roles[role];
+        char *own = (char *)column->name + 1;
+        if (names.count > 0 && names.names[0][0] == '@')
+            names = (NameList){&own, 1};
+        if (strcmp(stored_role_path(role), column->name) == 0)
+            reader->schema.roles[role] = names_copy(names, &reader->schema.pool);
+    }
+}
+
+static const char *locate(Reader *reader, Hdf5File *file, Column *column) {
+    if (file->is_converted && was_converted_as(file, column) &&
+        exists(file, stored_role_path(column->role))) {
+        if (!reader->defined)
+            take_stored(reader, file, column);
+        return stored_role_path(column->role);
+    }
+    const char *path = column->name ? look_for(file, column->name) : NULL;
+    if (path || column->role != ROLE_TARGET || (column->name && !column->inherited))
+        return path;
+    for (Column *earlier = reader->roles; earlier < column; earlier++)
+        if (earlier->role == ROLE_TARGET)
+            return NULL;
+    path = look_for(file, "y");
+    path = path ? path : look_for(file, "Y");
+    if (path && !reader->defined)
+        column->name = pool_copy_text(&reader->pool, path);
+    return path;
+}
+
+static ForeignArray *open_if_there(Hdf5File *file, const char *path, pf_error *error) {
+    return exists(file, path) ? foreign_array(file->foreign, path, error) : NULL;
+}
+
+/* Where AnnData 0.7, its earlier versions and `convert` keep the categories of a column. */
+static ForeignArray *find_categories(Hdf5File *file, const char *path, pf_error *error) {
+    const char *name = strrchr(path, '/') + 1;
+    if (file->is_converted)
+        return strcmp(path, "/y") == 0 ? open_if_there(file, "/labels", error) : NULL;
+    ForeignArray *categories = open_if_there(
+        file, hdf5_path(file, hdf5_path(file, path, "__categories", true), name, false), error);
+    if (categories || strncmp(path, "/obs/", 5) != 0)
+        return categories;
+    char *old = POOL_NEW(&file->pool, char, (int64_t)strlen(name) + 32);
+    if (old)
+        (void)stpcpy(stpcpy(stpcpy(old, "/uns/"), name), "_categories");
+    return old ? open_if_there(file, old, error) : NULL;
+}
+
+static bool open_role(Hdf5File *file, const char *path, RoleArrays *arrays, pf_error *error) {
+    if (foreign_kind(file->foreign, path) == FOREIGN_GROUP) {
+        arrays->categories = open_if_there(file, hdf5_path(file, path, "categories", false), error);
+        arrays->mask = open_if_there(file, hdf5_path(file, path, "mask", false), error);
+        if (!arrays->categories && !arrays->mask)
+            return fail(error, "%s: %s is a group, not a column; %s", file->path, path,
+                        hdf5_holds(file));
+        path = hdf5_path(file, path, arrays->categories ? "codes" : "values", false);
+    } else {
+        arrays->categories = find_categories(file, path, error);
+    }
+    arrays->values = foreign_array(file->foreign, path, error);
+    return !failed(error);
+}
+
+/* A converted file brings the roles that it was converted with. */
+static void add_stored_roles(Reader *reader, Hdf5File *file) {
+    bool requested[ROLE_COUNT] = {false};
+    for (int r = 0; r < reader->role_count; r++)
+        requested[reader->roles[r].role] = true;
+    requested[ROLE_OFFSET] |= requested[ROLE_EXPOSURE];
+    requested[ROLE_EXPOSURE] = true;
+    for (Role role = 0; role < ROLE_COUNT; role++)
+        if (!requested[role] && role_is_wanted(reader, role) &&
+            exists(file, stored_role_path(role)) &&
+            (!reader->model || reader->model->roles[role].count > 0))
+            reader->roles[reader->role_count++] = (Column){.slot = -1, .role = role, .width = 1};
+}
+
+bool hdf5_find_roles(Reader *reader, Hdf5File *file, pf_error *error) {
+    if (file->is_converted && !reader->defined)
+        add_stored_roles(reader, file);
+    file->roles = POOL_NEW(&file->pool, RoleArrays, reader->role_count);
+    int kept = 0; /* as roles_settle will number them */
+    for (int r = 0; file->roles && r < reader->role_count; r++) {
+        Column *column = &reader->roles[r];
+        const char *path = column->side ? NULL : locate(reader, file, column);
+        if (!column->side && !path && !role_not_found(reader, column, hdf5_holds(file), error))
+            return false;
+        if (path && !column->absent && !open_role(file, path, &file->roles[kept], error))
+            return false;
+        kept += !column->absent;
+    }
+    return pool_check(&file->pool, error);
+}
+
+static bool fit_role(Reader *reader, Hdf5File *file, Column *column, RoleArrays *arrays,
+                     pf_error *error) {
+    const ForeignArray *values = arrays->values;
+    int64_t rows = file->form.rows, width = values->rows == rows ? values->columns : values->rows;
+    const ForeignArray *words = arrays->categories ? arrays->categories : values;
+    bool plain = !words->is_text && !arrays->categories && !arrays->mask;
+    if ((values->rows != rows && (values->columns != rows || values->dimensions < 2)) ||
+        width < 1 || (width > 1 && (column->role != ROLE_TARGET || !plain)) ||
+        width > MOST_CLASSES ||
+        (arrays->mask && (arrays->mask->rows != rows || arrays->mask->is_text)) ||
+        (arrays->categories && (values->is_text || words->columns != 1)))
+        return fail(error,
+                    "%s: %s has %lld x %lld values, which do not match the %lld rows of %s; %s",
+                    file->path, values->path, (long long)values->rows, (long long)values->columns,
+                    (long long)rows, file->matrix_path, hdf5_holds(file));
+    if (words->is_text && column->role != ROLE_TARGET && column->role != ROLE_FOLDS)
+        return fail(error, "%s: %s holds text, but %s needs numbers", file->path, words->path,
+                    role_option(column->role));
+    if (!reader->defined) {
+        column->width = (int)width;
+        column->is_text = words->is_text;
+        column->declared = arrays->categories || role_is_declared_text(reader, column);
+    }
+    if (column->width != width || column->is_text != words->is_text)
+        return fail(error, "%s: %s differs in width or type from that of %s", file->path,
+                    values->path, reader_path(reader, 0));
+    arrays->checksums = hdf5_checksums(file, values->path, rows, error);
+    return !failed(error);
+}
+
+bool hdf5_fit_roles(Reader *reader, Hdf5File *file, pf_error *error) {
+    RoleArrays *arrays = file->roles;
+    for (int r = 0; r < reader->role_count; r++) {
+        Column *column = &reader->roles[r];
+        if (!column->absent && arrays->values && !fit_role(reader, file, column, arrays, error))
+            return false;
+        arrays += !column->absent;
+    }
+    return true;
+}
+
+static bool code_text(const Hdf5File *file, Column *column, const char *text, double *code,
+                      pf_error *error) {
+    *code = NAN;
+    if (!*text || (!column->declared && is_missing_text(word_of(text))))
+        return true;
+    pf_error cause = {0};
+    *code = column_intern(column, word_of(text), &cause);
+    return *code >= 0 || fail(error, "%s, %s: %s", file->path, column->name, cause.message);
+}
+
+static bool read_texts(const Hdf5File *file, const ForeignArray *array, bool lies_across,
+                       Column *column, Range rows, double *codes, pf_error *error) {
+    for (int64_t first = rows.begin; first < rows.end && !failed(error); first += TEXTS_AT_ONCE) {
+        Pool pool = {0};
+        Range part = {first, min_count(first + TEXTS_AT_ONCE, rows.end)};
+        char **texts = foreign_read_texts(array, lies_across ? ONLY_COLUMN : part,
+                                          lies_across ? part : ONLY_COLUMN, &pool, error);
+        for (int64_t i = 0; texts && i < part.end - first && !failed(error); i++)
+            (void)code_text(file, column, texts[i], codes++, error);
+        pool_free(&pool);
+    }
+    return !failed(error);
+}
+
+/* A text is interned at its first use, so that a category without rows is no class. */
+static bool decode_categories(const Hdf5File *file, const ForeignArray *categories, Column *column,
+                              Range rows, double *values, Pool *pool, pf_error *error) {
+    Range all = {0, categories->rows};
+    double *meanings = POOL_NEW(pool, double, all.end);
+    char **texts =
+        categories->is_text ? foreign_read_texts(categories, all, ONLY_COLUMN, pool, error) : NULL;
+    if (failed(error) || !pool_check(pool, error) ||
+        (!texts && !foreign_read(categories, all, ONLY_COLUMN, FIELD_REAL, meanings, error)))
+        return false;
+    for (int64_t i = 0; i < rows.end - rows.begin; i++) {
+        if (values[i] >= (double)all.end)
+            return fail(error, "%s, row %lld: the code %g is past the end of %s", file->path,
+                        (long long)rows.begin + i + 1, values[i], categories->path);
+        int64_t code = values[i] >= 0 ? (int64_t)values[i] : -1;
+        if (code >= 0 && texts && texts[code]) {
+            if (!code_text(file, column, texts[code], &meanings[code], error))
+                return false;
+            texts[code] = NULL;
+        }
+        values[i] = code >= 0 ? meanings[code] : NAN;
+    }
+    return true;
+}
+
+static bool read_numbers(const ForeignArray *array, bool lies_across, int width, Range rows,
+                         double *values, Pool *pool, pf_error *error) {
+    if (!lies_across)
+        return foreign_read(array, rows, (Range){0, width}, FIELD_REAL, values, error);
+    int64_t count = rows.end - rows.begin;
+    double *across = POOL_NEW(pool, double, count *width);
+    if (!pool_check(pool, error) ||
+        !foreign_read(array, (Range){0, width}, rows, FIELD_REAL, across, error))
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        for (int k = 0; k < width; k++)
+            values[i * width + k] = across[k * count + i];
+    return true;
+}
+
+static bool apply_mask(const ForeignArray *mask, Range rows, double *values, Pool *pool,
+                       pf_error *error) {
+    uint8_t *missing = POOL_NEW(pool, uint8_t, rows.end - rows.begin);
+    if (!pool_check(pool, error) ||
+        !foreign_read(mask, rows, ONLY_COLUMN, FIELD_BYTE, missing, error))
+        return false;
+    for (int64_t i = 0; i < rows.end - rows.begin; i++)
+        values[i] = missing[i] ? NAN : values[i];
+    return true;
+}
+
+static bool verify(const Hdf5File *file, const ForeignArray *checksums, Matrix values,
+                   int64_t first_row, pf_error *error) {
+    Buffer room = {0};
+    pf_error cause = {0};
+    int64_t row = hdf5_verify(checksums, &values, first_row, &room, &cause);
+    buffer_free(&room);
+    if (row >= 0)
+        return fail(error, "%s, row %lld: %s", file->path, (long long)first_row + row + 1,
+                    cause.message);
+    return row == -1 || fail(error, "%s", cause.message);
+}
+
+static bool read_role(const Hdf5File *file, const RoleArrays *arrays, Column *column, Range rows,
+                      double *values, pf_error *error) {
+    const ForeignArray *array = arrays->values;
+    bool across = array->rows != file->form.rows ||
+                  (file->by_columns && array->columns == array->rows && !file->form.sparse);
+    Pool pool = {0};
+    bool well = array->is_text
+                    ? read_texts(file, array, across, column, rows, values, error)
+                    : read_numbers(array, across, column->width, rows, values, &pool, error);
+    well = well &&
+           verify(file, arrays->checksums,
+                  role_matrix(values, rows.end - rows.begin, column->width), rows.begin, error) &&
+           (!arrays->categories ||
+            decode_categories(file, arrays->categories, column, rows, values, &pool, error)) &&
+           (!arrays->mask || apply_mask(arrays->mask, rows, values, &pool, error));
+    pool_free(&pool);
+    return well;
+}
+
+bool hdf5_read_roles(Reader *reader, Hdf5File *file, Range rows, pf_error *error) {
+    for (int r = 0; r < reader->role_count; r++) {
+        Column *column = &reader->roles[r];
+        int64_t count = reader->input_rows + rows.end - rows.begin;
+        double *values = BUFFER_OF(&column->values, double, count * column->width, error);
+        if (!values || (file->roles[r].values &&
+                        !read_role(file, &file->roles[r], column, rows,
+                                   values + reader->input_rows * column->width, error)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,23 @@
+/* The file and line of each row, kept as runs of consecutive lines. */
+#pragma once
+
+#include "data/reader.h"
+
+typedef struct {
+    int64_t first_row, first_line;
+    int file;
+} OriginRun;
+
+struct Origins {
+    char **paths;
+    const char *unit;
+    OriginRun *runs;
+    int64_t run_count;
+
+    /* The reader's fingerprint, taken so that a fit need not pass over the rows for it. */
+    uint64_t fingerprint;
+    bool has_fingerprint;
+};
+
+/* For the kept rows of the staged blocks. NULL if the pool refuses. */
+Origins *origins_create(const Reader *reader, Pool *pool);

@@ -1,0 +1,228 @@
+/* Opening another program's HDF5 file and looking around in it. */
+#include "store/foreign_private.h"
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The signature lies at 0, or after a user block of 512 bytes times a power of two. */
+bool foreign_is_hdf5(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool found = false;
+    char signature[8];
+    for (off_t at = 0; !found && pread(descriptor, signature, 8, at) == 8; at = at ? 2 * at : 512)
+        found = memcmp(signature, "\211HDF\r\n\032\n", 8) == 0;
+    (void)close(descriptor);
+    return found;
+}
+
+Foreign *foreign_open(const char *path, pf_error *error) {
+    Foreign *file = calloc(1, sizeof *file);
+    if (!file) {
+        (void)fail(error, "out of memory");
+        return NULL;
+    }
+    store_prepare();
+    foreign_register_lzf();
+    file->path = path;
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (file->descriptor < 0)
+        (void)fail(error, "cannot read %s: %m", path);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+#if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
+    (void)H5Pset_file_locking(access, false, true);
+#endif
+    file->handle = H5Fopen(path, H5F_ACC_RDONLY, access);
+    (void)H5Pclose(access);
+    if (file->handle >= 0 && file->descriptor >= 0)
+        return file;
+    (void)fail(error,
+               foreign_is_hdf5(path) ? "%s is damaged or truncated HDF5; copy it again"
+                                     : "%s is not HDF5, but the first file is",
+               path);
+    foreign_close(file);
+    return NULL;
+}
+
+void foreign_close(Foreign *file) {
+    if (!file)
+        return;
+    for (OpenArray *array = file->arrays; array; array = array->next) {
+        (void)H5Tclose(array->type);
+        (void)H5Dclose(array->set);
+    }
+    if (file->handle >= 0)
+        (void)H5Fclose(file->handle);
+    if (file->descriptor >= 0)
+        (void)close(file->descriptor);
+    pool_free(&file->pool);
+    free(file);
+}
+
+hid_t foreign_open_set(Foreign *file, const char *path, const char **set_path,
+                       const char **member) {
+    char *copy = pool_copy_text(&file->pool, path), *slash = copy ? strrchr(copy, '/') : NULL;
+    *set_path = copy;
+    *member = NULL;
+    hid_t set = copy ? H5Dopen2(file->handle, copy, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (set >= 0 || !slash || slash == copy)
+        return set;
+    *slash = 0;
+    *member = slash + 1;
+    set = H5Dopen2(file->handle, copy, H5P_DEFAULT);
+    hid_t type = H5Dget_type(set);
+    bool has_member = H5Tget_class(type) == H5T_COMPOUND && H5Tget_member_index(type, *member) >= 0;
+    (void)H5Tclose(type);
+    if (!has_member)
+        (void)H5Dclose(set);
+    return has_member ? set : H5I_INVALID_HID;
+}
+
+ForeignKind foreign_kind(Foreign *file, const char *path) {
+    hid_t group = H5Gopen2(file->handle, path, H5P_DEFAULT);
+    if (group >= 0) {
+        (void)H5Gclose(group);
+        return FOREIGN_GROUP;
+    }
+    const char *set_path, *member;
+    hid_t set = foreign_open_set(file, path, &set_path, &member);
+    return set >= 0 && H5Dclose(set) >= 0 ? FOREIGN_ARRAY : FOREIGN_NOTHING;
+}
+
+typedef struct {
+    char *buffer;
+    size_t size, used;
+    bool nested; /* the top level is listed first, as it matters most */
+} Listing;
+
+static void append(Listing *listing, const char *text) {
+    listing->used +=
+        (size_t)snprintf(listing->buffer + listing->used, listing->size - listing->used, "%.*s",
+                         (int)(listing->size - listing->used - 1), text);
+}
+
+static void append_shape(Listing *listing, hid_t set) {
+    hid_t space = H5Dget_space(set), type = H5Dget_type(set);
+    hsize_t extent[H5S_MAX_RANK];
+    int dimensions = H5Sget_simple_extent_dims(space, extent, NULL);
+    for (int d = 0; d < dimensions; d++) {
+        char size[32];
+        (void)snprintf(size, sizeof size, "%s%llu", d ? " x " : "", (unsigned long long)extent[d]);
+        append(listing, size);
+    }
+    for (int m = 0; H5Tget_class(type) == H5T_COMPOUND && m < H5Tget_nmembers(type) && m < 12;
+         m++) {
+        char *member = H5Tget_member_name(type, (unsigned)m);
+        append(listing, m ? " " : " rows of ");
+        append(listing, member ? member : "");
+        (void)H5free_memory(member);
+    }
+    (void)H5Tclose(type);
+    (void)H5Sclose(space);
+}
+
+static bool is_sparse_group(hid_t root, const char *name, size_t length) {
+    char path[1024];
+    (void)snprintf(path, sizeof path, "%.*s/indptr", (int)length, name);
+    bool found = H5Lexists(root, path, H5P_DEFAULT) > 0;
+    (void)snprintf(path, sizeof path, "%.*s/jc", (int)length, name);
+    return found || H5Lexists(root, path, H5P_DEFAULT) > 0;
+}
+
+static herr_t list_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
+    (void)link;
+    Listing *listing = context;
+    const char *slash = strrchr(name, '/');
+    if ((slash != NULL) != listing->nested || strncmp(name, "checksums/", 10) == 0 ||
+        (slash && is_sparse_group(root, name, (size_t)(slash - name))))
+        return 0;
+    hid_t set = H5Dopen2(root, name, H5P_DEFAULT);
+    if (set < 0 && !is_sparse_group(root, name, strlen(name)))
+        return 0;
+    append(listing, listing->used ? ", /" : "/");
+    append(listing, name);
+    append(listing, set < 0 ? " (sparse" : " (");
+    if (set >= 0)
+        append_shape(listing, set);
+    append(listing, ")");
+    (void)H5Dclose(set);
+    return listing->used + 1 >= listing->size;
+}
+
+const char *foreign_contents(Foreign *file, char *buffer, size_t size) {
+    Listing listing = {buffer, size - 3, 0, false};
+    (void)H5Lvisit(file->handle, H5_INDEX_NAME, H5_ITER_INC, list_link, &listing);
+    listing.nested = true;
+    if (H5Lvisit(file->handle, H5_INDEX_NAME, H5_ITER_INC, list_link, &listing) > 0)
+        memcpy(buffer + listing.used, "...", 4);
+    return listing.used ? buffer : "no arrays";
+}
+
+typedef struct {
+    const char *name;
+    char path[1024];
+    int count;
+} Search;
+
+static herr_t match_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
+    (void)root, (void)link;
+    Search *search = context;
+    const char *slash = strrchr(name, '/');
+    if (strcmp(slash ? slash + 1 : name, search->name) == 0 && search->count++ == 0)
+        (void)snprintf(search->path, sizeof search->path, "/%s", name);
+    return 0;
+}
+
+const char *foreign_find(Foreign *file, const char *name) {
+    Search search = {.name = name};
+    (void)H5Lvisit(file->handle, H5_INDEX_NAME, H5_ITER_INC, match_link, &search);
+    return search.count == 1 ? pool_copy_text(&file->pool, search.path) : NULL;
+}
+
+bool foreign_has_attribute(Foreign *file, const char *path, const char *name) {
+    return H5Aexists_by_name(file->handle, path, name, H5P_DEFAULT) > 0;
+}
+
+/* Negative unless it has that many elements. */
+static hid_t open_attribute(Foreign *file, const char *path, const char *name, int count) {
+    hid_t attribute = H5Aopen_by_name(file->handle, path, name, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    bool fits = H5Sget_simple_extent_npoints(space) == count;
+    (void)H5Sclose(space);
+    if (!fits)
+        (void)H5Aclose(attribute);
+    return fits ? attribute : H5I_INVALID_HID;
+}
+
+const char *foreign_text_attribute(Foreign *file, const char *path, const char *name) {
+    hid_t attribute = open_attribute(file, path, name, 1), type = H5Aget_type(attribute);
+    char *text = NULL, *variable = NULL;
+    if (H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) > 0) {
+        if (H5Aread(attribute, type, (void *)&variable) >= 0 && variable)
+            text = pool_copy_text(&file->pool, variable);
+        (void)H5free_memory(variable);
+    } else if (H5Tget_class(type) == H5T_STRING) {
+        text = POOL_NEW(&file->pool, char, (int64_t)H5Tget_size(type) + 1);
+        text = text && H5Aread(attribute, type, text) >= 0 ? text : NULL;
+    }
+    (void)H5Tclose(type);
+    (void)H5Aclose(attribute);
+    return text;
+}
+
+bool foreign_count_attribute(Foreign *file, const char *path, const char *name, int64_t *values,
+                             int count) {
+    hid_t attribute = open_attribute(file, path, name, count);
+    bool well = H5Aread(attribute, H5T_NATIVE_INT64, values) >= 0;
+    (void)H5Aclose(attribute);
+    return well;
+}
