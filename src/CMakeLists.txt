@@ -34,3 +34,13 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(proxfit ${cli_sources})
 target_include_directories(proxfit PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(proxfit PRIVATE $<LINK_ONLY:proxfit_core> PkgConfig::JANSSON m)
+
+add_library(proxfit_shared SHARED $<TARGET_OBJECTS:proxfit_core> ${kernel_objects})
+get_target_property(dependencies proxfit_core LINK_LIBRARIES)
+target_link_libraries(proxfit_shared PRIVATE ${dependencies})
+target_include_directories(proxfit_shared INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(proxfit_shared PROPERTIES
+  OUTPUT_NAME proxfit EXPORT_NAME proxfit LINKER_LANGUAGE C VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+include(install/install.cmake)

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.18)
+project(embed C)
+find_package(proxfit 0.1 REQUIRED)
+find_package(MPI REQUIRED COMPONENTS C)
+add_executable(embed embed.c)
+target_link_libraries(embed PRIVATE proxfit::proxfit MPI::MPI_C)
