@@ -1,0 +1,10 @@
+# Faults, launchers and SLURM. With PROXFIT_LONG_TESTS=1 in the environment they run at length.
+proxfit_script_test(cluster_launch launch.sh LABELS cluster)
+proxfit_script_test(cluster_plan plan.sh LABELS cluster)
+proxfit_script_test(cluster_kill_alone kill.sh ARGS 1 LABELS cluster TIMEOUT 1800)
+proxfit_script_test(cluster_kill_one_of_three kill.sh ARGS 3 LABELS cluster TIMEOUT 1800)
+proxfit_script_test(cluster_layouts layouts.sh LABELS cluster)
+proxfit_script_test(cluster_damage damage.sh LABELS cluster TIMEOUT 3600)
+proxfit_script_test(cluster_full_disk full_disk.sh LABELS cluster)
+proxfit_script_test(cluster_slurm slurm.sh LABELS cluster system)
+proxfit_script_test(cluster_huge huge.sh LABELS cluster system TIMEOUT 3600)

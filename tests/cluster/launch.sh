@@ -1,0 +1,38 @@
+#!/bin/bash
+# Thread counts without settings, and mistakes in launching.
+# shellcheck source=tests/cluster/common.sh
+source "$(dirname "$0")/common.sh"
+unset OMP_NUM_THREADS "${!SLURM_@}"
+
+make_data
+fit=("$PROXFIT" fit data.h5 --loss logistic --lambda 0.01 -o model.h5 --json)
+
+expect_exit 0 launch 1 "${fit[@]}"
+cpus=$(jq .threads stdout)
+((cpus <= $(nproc))) || fail "$cpus threads on $(nproc) CPUs"
+first_cpu=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+expect_exit 0 launch 1 taskset -c "$first_cpu" "${fit[@]}"
+expect_json stdout '.threads == 1'
+
+# Unbound ranks share the CPUs.
+expect_exit 0 launch 2 "${fit[@]}"
+expect_json stdout ".ranks == 2 and .threads == ([1, $((cpus / 2))] | max)"
+expect_error 0 "threads share $cpus CPU" launch 2 "${fit[@]}" --threads "$cpus"
+
+# A rank that mpirun tied to one core either takes the others or says that they idle.
+if ((cpus >= 2 && $(lscpu --parse=core | grep -v '#' | sort -u | wc -l) == $(nproc --all))); then
+    expect_exit 0 launch 1 "$PROXFIT_MPIEXEC" -np 1 "${fit[@]}"
+    [[ $(jq .threads stdout) == "$cpus" ]] || expect_match 'CPUs are in use' stderr
+    expect_error 0 "only 1 of .* $cpus CPUs" \
+        launch 1 "$PROXFIT_MPIEXEC" -np 1 --bind-to core "${fit[@]}"
+    expect_json stdout '.threads == 1'
+fi
+
+rm model.h5
+expect_error 2 'srun --mpi=pmix' launch 1 env SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=0 "${fit[@]}"
+expect_exit 2 launch 1 env SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=1 "${fit[@]}"
+expect_equal "$(cat stderr)" ""
+expect_error 1 'memory' launch 1 env PROXFIT_MEMORY=5000000 "${fit[@]}"
+expect_error 1 'memory' launch 1 "${MPIRUN[@]}" -np 2 "${fit[@]}" : \
+    -np 1 env PROXFIT_MEMORY=5000000 "${fit[@]}"
+[[ ! -e model.h5 ]] || fail "a refused job wrote a model"
