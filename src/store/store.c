@@ -112,8 +112,11 @@ static hid_t file_access(Store *store) {
 #if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
     (void)store_try(store, H5Pset_file_locking(access, false, true));
 #endif
-    if (store->writing)
+    if (store->writing) {
         (void)store_try(store, H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
+        /* With a chunk cache a full disk shows in H5Dclose, after which HDF5 2 crashes. */
+        (void)store_try(store, H5Pset_cache(access, 0, 0, 0, 0));
+    }
     return access;
 }
 

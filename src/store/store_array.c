@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* A chunk fits HDF5's default cache, so writing it in parts costs no extra I/O. */
+/* A chunk is checksummed and written while it is in the CPU's cache. */
 enum { INLINE_BYTES = 16 << 10, CHUNK_BYTES = 512 << 10 };
 
 typedef struct {

@@ -116,7 +116,8 @@ static void no_flipped_bit_is_misread(void **state) {
         unsigned char flipped = byte ^ (1U << bit % 8);
         assert_int_equal(pwrite(file, &flipped, 1, bit / 8), 1);
         Reading reading = read_sample("flips.h5");
-        assert_int_not_equal(reading, READ_WRONG);
+        if (reading == READ_WRONG)
+            fail_msg("misread with bit %ld flipped", (long)bit);
         refused += reading == READ_REFUSED;
         assert_int_equal(pwrite(file, &byte, 1, bit / 8), 1);
     }
