@@ -72,6 +72,11 @@ hid_t store_text_type(Store *store, size_t bytes) {
     return type;
 }
 
+size_t store_text_bytes(Store *store, hid_t type) {
+    bool is_text = H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0;
+    return store_try(store, is_text ? 0 : -1) ? H5Tget_size(type) : 1;
+}
+
 hid_t store_timeless(Store *store, hid_t class) {
     hid_t list = store_hold(store, H5Pcreate(class));
     (void)store_try(store, H5Pset_obj_track_times(list, false));

@@ -42,7 +42,8 @@ int64_t store_reserve(Store *store, const char *name, FieldType type, int64_t ro
                       bool ones);
 const char *store_temporary_path(const Store *store);
 void store_write_texts(Store *store, const char *name, const char *const *texts, int64_t count);
-/* Attributes of `object`, "/" for the file. A count of 1 makes a scalar. */
+/* Attributes of `object`, "/" for the file. A count of 1 makes a scalar; up to 400 numbers.
+ * A text of over 3,500 bytes goes into the array long_texts/OBJECT/NAME instead. */
 void store_set_numbers(Store *store, const char *object, const char *name, FieldType type,
                        const void *data, int count);
 void store_set_text(Store *store, const char *object, const char *name, const char *text);

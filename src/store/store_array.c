@@ -166,9 +166,8 @@ char **store_read_texts(Store *store, const char *name, int64_t *count, Pool *po
     hid_t array = open_array(store, name);
     hid_t type = store_hold(store, H5Dget_type(array));
     bool is_list = H5Sget_simple_extent_ndims(store_hold(store, H5Dget_space(array))) == 1;
-    bool is_text = H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0;
-    (void)store_try(store, is_list && is_text ? 0 : -1);
-    int64_t total = count_elements(store, array), width = max_count((int64_t)H5Tget_size(type), 1);
+    (void)store_try(store, is_list ? 0 : -1);
+    int64_t width = (int64_t)store_text_bytes(store, type), total = count_elements(store, array);
 
     Pool scratch = {0};
     int64_t block_rows = min_count(total, CHUNK_BYTES / width + 1);

@@ -3,20 +3,20 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <xxhash.h>
 
-typedef struct {
-    char text[256];
-} HashName;
+/* HDF5 keeps an attribute of over 4 KiB outside its checksums, so a longer text is an array. */
+enum { MOST_ATTRIBUTE_BYTES = 3500 };
 
-static HashName hash_name(const char *name) {
-    HashName result;
-    (void)snprintf(result.text, sizeof result.text, "%s" STORE_HASH_SUFFIX, name);
-    return result;
+static const char *long_text_name(const char *object, const char *name, char buffer[PATH_MAX]) {
+    (void)snprintf(buffer, PATH_MAX, "long_texts/%s/%s", object, name);
+    return buffer;
 }
 
-static void put(Store *store, hid_t owner, const char *name, hid_t type, const void *data,
-                int count) {
+static void set_attribute(Store *store, const char *object, const char *name, hid_t type,
+                          const void *data, int count) {
+    (void)store_try(store, H5Tget_size(type) * (size_t)count <= MOST_ATTRIBUTE_BYTES ? 0 : -1);
+    (void)store_reach(store, object, strlen(object), true);
+    hid_t owner = store_hold(store, H5Oopen(store->file, object, H5P_DEFAULT));
     hsize_t extent = (hsize_t)count;
     hid_t space =
         store_hold(store, count == 1 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &extent, NULL));
@@ -26,18 +26,6 @@ static void put(Store *store, hid_t owner, const char *name, hid_t type, const v
         store_hold(store, H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
     if (count > 0)
         (void)store_try(store, H5Awrite(attribute, type, data));
-}
-
-static void set_attribute(Store *store, const char *object, const char *name, hid_t type,
-                          const void *data, int count) {
-    (void)store_reach(store, object, strlen(object), true);
-    hid_t owner = store_hold(store, H5Oopen(store->file, object, H5P_DEFAULT));
-    put(store, owner, name, type, data, count);
-    size_t bytes = H5Tget_size(type) * (size_t)count;
-    if (bytes >= STORE_HASHED_ATTRIBUTE_BYTES) {
-        uint64_t hash = XXH64(data, bytes, 0);
-        put(store, owner, hash_name(name).text, H5T_NATIVE_UINT64, &hash, 1);
-    }
     (void)store_end(store, name);
 }
 
@@ -48,60 +36,59 @@ void store_set_numbers(Store *store, const char *object, const char *name, Field
 }
 
 void store_set_text(Store *store, const char *object, const char *name, const char *text) {
-    if (store_begin(store))
-        set_attribute(store, object, name, store_text_type(store, *text ? strlen(text) : 1), text,
-                      1);
+    char array[PATH_MAX];
+    size_t length = strlen(text);
+    if (length > MOST_ATTRIBUTE_BYTES)
+        store_write_texts(store, long_text_name(object, name, array), &text, 1);
+    else if (store_begin(store))
+        set_attribute(store, object, name, store_text_type(store, length ? length : 1), text, 1);
 }
 
 bool store_has_attribute(Store *store, const char *object, const char *name) {
     if (!store_begin(store))
         return false;
+    char array[PATH_MAX];
     htri_t exists = store_reach(store, object, strlen(object), false)
                         ? H5Aexists_by_name(store->file, object, name, H5P_DEFAULT)
                         : 0;
     (void)store_try(store, exists);
-    return store_end(store, name) && exists > 0;
+    return store_end(store, name) &&
+           (exists > 0 || store_has(store, long_text_name(object, name, array)));
 }
 
 static hid_t open_attribute(Store *store, const char *object, const char *name) {
     return store_hold(store, H5Aopen_by_name(store->file, object, name, H5P_DEFAULT, H5P_DEFAULT));
 }
 
-static bool take(Store *store, hid_t attribute, hid_t type, void *data, int count) {
+static void take(Store *store, hid_t attribute, hid_t type, void *data, int count) {
     hssize_t stored = H5Sget_simple_extent_npoints(store_hold(store, H5Aget_space(attribute)));
-    return store_try(store, stored == count ? 0 : -1) &&
-           (count == 0 || store_try(store, H5Aread(attribute, type, data)));
-}
-
-static void check_hash(Store *store, const char *object, const char *name, const void *data,
-                       size_t bytes) {
-    uint64_t hash = 0;
-    if (bytes >= STORE_HASHED_ATTRIBUTE_BYTES &&
-        take(store, open_attribute(store, object, hash_name(name).text), H5T_NATIVE_UINT64, &hash,
-             1))
-        (void)store_try(store, hash == XXH64(data, bytes, 0) ? 0 : -1);
+    if (store_try(store, stored == count ? 0 : -1) && count > 0)
+        (void)store_try(store, H5Aread(attribute, type, data));
 }
 
 void store_get_numbers(Store *store, const char *object, const char *name, FieldType type,
                        void *data, int count) {
     if (!store_begin(store))
         return;
-    hid_t number = store_number_type(type);
-    if (take(store, open_attribute(store, object, name), number, data, count))
-        check_hash(store, object, name, data, H5Tget_size(number) * (size_t)count);
+    take(store, open_attribute(store, object, name), store_number_type(type), data, count);
     (void)store_end(store, name);
 }
 
 char *store_get_text(Store *store, const char *object, const char *name, Pool *pool) {
+    char array[PATH_MAX];
+    if (store_has(store, long_text_name(object, name, array))) {
+        int64_t count;
+        char **texts = store_read_texts(store, array, &count, pool);
+        if (count == 1)
+            return texts[0];
+    }
     if (!store_begin(store))
         return NULL;
     hid_t attribute = open_attribute(store, object, name);
     hid_t type = store_hold(store, H5Aget_type(attribute));
-    bool is_text = H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0;
-    size_t bytes = is_text ? H5Tget_size(type) : 0;
+    size_t bytes = store_text_bytes(store, type);
     char *text = POOL_NEW(pool, char, (int64_t)bytes + 1);
-    if (store_try(store, pool_check(pool, store->error) && is_text ? 0 : -1) &&
-        take(store, attribute, type, text, 1))
-        check_hash(store, object, name, text, bytes);
+    (void)store_try(store, pool_check(pool, store->error) ? 0 : -1);
+    take(store, attribute, type, text, 1);
     return store_end(store, name) ? text : NULL;
 }

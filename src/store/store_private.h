@@ -34,12 +34,9 @@ bool store_end(Store *store, const char *name);
 
 hid_t store_number_type(FieldType type);
 hid_t store_text_type(Store *store, size_t bytes);
+/* The width of a stored text type; fails for any other type. */
+size_t store_text_bytes(Store *store, hid_t type);
 /* A creation list of that class that records no times, so equal contents give equal files. */
 hid_t store_timeless(Store *store, hid_t class);
 /* Whether the object exists; with `create`, it and its parents are made as groups if not. */
 bool store_reach(Store *store, const char *name, size_t length, bool create);
-
-/* An attribute of this size or more may be moved out of the checksummed structures, so a second
- * attribute, named with this suffix, holds its XXH64 hash. */
-enum { STORE_HASHED_ATTRIBUTE_BYTES = 2048 };
-#define STORE_HASH_SUFFIX ".xxh64"

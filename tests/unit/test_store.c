@@ -41,6 +41,7 @@ static bool write_sample(const char *path, pf_error *error) {
     store_write_texts(store, "names", names, NAMES);
     store_write_texts(store, "few", names, 2);
     store_set_text(store, "/", "long", long_text);
+    store_set_text(store, "/", "medium", long_text + 1000);
     store_set_text(store, "group", "blank", "");
     store_set_numbers(store, "table", "pair", FIELD_INT32, table, 2);
     for (int i = 0; i < ATTRIBUTES; i++)
@@ -80,6 +81,8 @@ static Reading read_sample(const char *path) {
     const char *text = store_get_text(store, "/", "long", &pool);
     const char *blank = store_get_text(store, "group", "blank", &pool);
     same &= text && strcmp(text, long_text) == 0 && blank && !*blank;
+    text = store_get_text(store, "/", "medium", &pool);
+    same &= text && strcmp(text, long_text + 1000) == 0;
     for (int i = 0; i < ATTRIBUTES; i++) {
         store_get_numbers(store, "/", names[3 + i], FIELD_REAL, got_reals, 1);
         same &= got_reals[0] == reals[i];
