@@ -28,7 +28,7 @@ expect_same_answer() {
 }
 
 # The iterations that a checkpoint has kept.
-saved_iterations() { proxfit info "$1" --json | jq -e .checkpoint.iteration; }
+saved_iterations() { proxfit info "$1" --json | jq -e .iterations; }
 
 # Changes whenever the file is replaced.
 version_of() { stat --format='%i %y' "$1" 2>/dev/null || true; }
