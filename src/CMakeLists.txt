@@ -34,6 +34,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(proxfit ${cli_sources})
 target_include_directories(proxfit PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(proxfit PRIVATE $<LINK_ONLY:proxfit_core> PkgConfig::JANSSON m)
+include(cli/static_hdf5.cmake)
+link_static_hdf5(proxfit)
 
 add_library(proxfit_shared SHARED $<TARGET_OBJECTS:proxfit_core> ${kernel_objects})
 get_target_property(dependencies proxfit_core LINK_LIBRARIES)

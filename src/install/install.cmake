@@ -2,7 +2,8 @@
 include(CMakePackageConfigHelpers)
 
 # Libraries from a site's modules are then found without loading those modules.
-set_target_properties(proxfit proxfit_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(proxfit proxfit_shared PROPERTIES
+                      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS proxfit)
 install(TARGETS proxfit_shared EXPORT proxfit)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/proxfit TYPE INCLUDE)

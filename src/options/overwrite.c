@@ -2,16 +2,29 @@
 
 #include "options/options.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
+static bool same_inode(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool stat_folder(const char *path, struct stat *status) {
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    return stat(folder, status) == 0;
+}
+
+/* Files that do not exist yet are the same if their folders and names are. */
 static bool same_file(const char *first, const char *second) {
     struct stat a, b;
     if (!first || !second || strcmp(first, "-") == 0)
         return false;
-    if (stat(first, &a) != 0 || stat(second, &b) != 0)
-        return strcmp(first, second) == 0;
-    return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    if (stat(first, &a) == 0 && stat(second, &b) == 0)
+        return S_ISREG(a.st_mode) && same_inode(&a, &b);
+    return strcmp(basename(first), basename(second)) == 0 && stat_folder(first, &a) &&
+           stat_folder(second, &b) && same_inode(&a, &b);
 }
 
 static const char *side_file(const char *column) {
