@@ -1,14 +1,10 @@
-"""The Spack recipe. docs/install.md shows how to use it."""
+"""The recipe for Spack 1.0 and later. docs/install.md shows how to use it."""
 
 # Spack's recipes take all their names from one star import.
 # ruff: noqa: F403, F405
 # mypy: ignore-errors
 from spack.package import *
-
-try:
-    from spack_repo.builtin.build_systems.cmake import CMakePackage
-except ImportError:  # Before Spack 1.0, spack.package had it.
-    pass
+from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
 class Proxfit(CMakePackage):

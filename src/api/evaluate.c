@@ -110,7 +110,8 @@ static bool score_batch(const Batches *batches, Scorer **scorer, pf_error *error
     ResponseCoding coding = {.type = model->loss,
                              .parameter = model->loss_parameter,
                              .classes = model->classes,
-                             .class_count = model->class_count};
+                             .class_count = model->class_count,
+                             .is_batch = true};
     Response response;
     if (response_create(&response, batches->batch, &coding, batches->comm, error)) {
         if (!*scorer)

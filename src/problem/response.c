@@ -336,7 +336,7 @@ bool response_create(Response *response, const pf_data *data, const ResponseCodi
         (void)comm_agree(comm, error);
         return false;
     }
-    if (highest[1] == 0 && !coding->classes)
+    if (highest[1] == 0 && !coding->is_batch)
         return fail(error, "no row has any weight; check --weights and --trials");
     response->loss.kernels = kernels_at((int)-highest[2]);
     return true;

@@ -12,6 +12,7 @@ typedef struct {
     const char *positive; /* the label that becomes y = 1; NULL for the last in sorted order */
     char *const *classes; /* a fitted model's; NULL to learn them from the data */
     int class_count;
+    bool is_batch; /* only a part of the data, so it need have no weight */
 } ResponseCoding;
 
 /* The arrays may be the data's own, so the data must outlive this. */
