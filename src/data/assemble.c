@@ -80,6 +80,19 @@ static void note_totals(Reader *reader) {
                      (long long)reader->ignored_entries);
 }
 
+static bool adopt_placed(Reader *reader, pf_data *data, Form form) {
+    Form placed = form_of(&reader->placed);
+    if (placed.rows == 0 || !data->origins || placed.sparse != form.sparse ||
+        placed.type != form.type || placed.entries != form.entries)
+        return false;
+    data->matrix = reader->placed;
+    pool_adopt(&data->pool, &reader->placed_pool);
+    for (int64_t b = 0; b < reader->block_count; b++)
+        data->origins->matrix_hash += reader->blocks[b].hash;
+    data->origins->has_matrix_hash = true;
+    return true;
+}
+
 static bool assemble(Reader *reader, pf_data *data, bool last, pf_error *error) {
     if (!roles_gather(reader, last, error) || !count_rows(reader, data, error) ||
         !levels_agree(reader, data->total_rows, error))
@@ -95,10 +108,12 @@ static bool assemble(Reader *reader, pf_data *data, bool last, pf_error *error) 
     Form form = agree_on_form(reader, data);
     if (form.columns == 0 && !reader->model && !reader->sampling)
         return fail(error, "%s has no features, only a target", reader_path(reader, 0));
-    if (reader_fits(reader, form_bytes(form), error))
+    if (!adopt_placed(reader, data, form) && reader_fits(reader, form_bytes(form), error)) {
         assembly.matrix = data->matrix = matrix_allocate(form, &data->pool);
-    if (!failed(error) && pool_check(&data->pool, error))
-        (void)blocks_consume(reader, move_block, &assembly, error);
+        if (pool_check(&data->pool, error))
+            (void)blocks_consume(reader, move_block, &assembly, error);
+    }
+    (void)pool_check(&data->pool, error);
     return comm_agree(reader->comm, error);
 }
 

@@ -34,9 +34,9 @@ static inline uint64_t row_hash(const Matrix *matrix, int64_t row, uint64_t seed
     return XXH3_64bits_withSeed(&indices, sizeof indices, seed);
 }
 
-/* `number` is the row's in the whole file, from 0. */
-static inline int32_t row_checksum(const Matrix *matrix, int64_t row, int64_t number) {
-    return (int32_t)(row_hash(matrix, row, (uint64_t)number) >> 33);
+/* From the hash that the row's number, from 0, seeds. */
+static inline int32_t checksum_of(uint64_t hash) {
+    return (int32_t)(hash >> 33);
 }
 
 /* A role's values as a matrix. */

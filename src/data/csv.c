@@ -59,6 +59,11 @@ static bool parse_record(Worker *worker, const CsvFile *file, Scanner *scanner,
     const char *at = scanner->at;
     FieldEnd end = FIELD_MORE;
     for (; field < last && end == FIELD_MORE; field++) {
+        if (is_digit(at[0]) && at[1] == separator && field->is_number) { /* genotypes, indicators */
+            rows[field->into][field->slot] = at[0] - '0';
+            at += 2;
+            continue;
+        }
         const char *after =
             field->is_number ? number_scan(at, mark, &rows[field->into][field->slot]) : NULL;
         if (after && *after == separator) {

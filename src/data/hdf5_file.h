@@ -38,9 +38,10 @@ const char *hdf5_path(Hdf5File *file, const char *path, const char *name, bool b
 const char *hdf5_holds(Hdf5File *file);
 /* The checksums that a converted file keeps for an array of `rows`, or NULL. */
 ForeignArray *hdf5_checksums(Hdf5File *file, const char *path, int64_t rows, pf_error *error);
-/* The first of `rows` whose checksum is wrong, from 0; -1 if none is, -2 if they cannot be read. */
+/* Adds the rows' hashes to `*sum` and checks them against `checksums`, if any. Returns the first
+ * wrong row, from 0; -1 if none is; -2 if the checksums cannot be read. */
 int64_t hdf5_verify(const ForeignArray *checksums, const Matrix *rows, int64_t first_row,
-                    Buffer *room, pf_error *error);
+                    uint64_t *sum, Buffer *room, pf_error *error);
 
 /* In this order: each fills its part of the file. */
 bool hdf5_find_matrix(const Reader *reader, Hdf5File *file, pf_error *error);
@@ -54,10 +55,12 @@ bool hdf5_read_roles(Reader *reader, Hdf5File *file, Range rows, pf_error *error
 
 /* Fills column_starts and row_starts of a CSC matrix, in one pass over its indices. */
 bool hdf5_count_rows(Reader *reader, Hdf5File *file, pf_error *error);
-/* Rows of the matrix, in the scratch. `starts` are theirs in the whole of a sparse matrix. Any
- * thread may call it if hdf5_is_direct. */
-bool hdf5_load(const Hdf5File *file, Range rows, const int64_t *starts, RowScratch *scratch,
-               Matrix *matrix, pf_error *error);
+/* Reads rows into a matrix of the file's form, whose row_starts are set; `first_entry` is where
+ * they start in the file. Any thread may call it if hdf5_is_direct. */
+bool hdf5_load(const Hdf5File *file, Range rows, int64_t first_entry, const Matrix *matrix,
+               pf_error *error);
+/* What all the values are likely to hold; `*complete` if it is certain. */
+bool hdf5_sample(const Hdf5File *file, Content *content, bool *complete, pf_error *error);
 bool hdf5_is_direct(const Hdf5File *file);
 /* Reads a part of indptr, and checks that it does not fall or leave the entries. */
 bool hdf5_read_starts(const Hdf5File *file, Range part, int64_t *starts, pf_error *error);

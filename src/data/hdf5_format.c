@@ -1,6 +1,7 @@
 /* HDF5 files. A row's position is its number plus the entries before it, so even ranges of
  * positions balance the work. Plain arrays are read by every thread, around the library. Any other
- * is read on the calling thread, a stripe of rows at a time, which the threads then share. */
+ * is read on the calling thread, a stripe of rows at a time, which the threads then share.
+ * A file that already has the best form is read straight into the final matrix. */
 #include "data/converted.h"
 #include "data/hdf5_file.h"
 #include "data/stage.h"
@@ -11,9 +12,7 @@ enum {
     BLOCK_BYTES = 256 << 10,
     STRIPE_POSITIONS = 2 << 20,
     FEWEST_TRANSPOSED_ROWS = 128, /* shorter runs of a column are not worth a read */
-    CSC_STRIPES = 6,              /* each costs a pass over the whole file */
-    SAMPLES = 32,
-    SAMPLE_VALUES = 1 << 14
+    CSC_STRIPES = 6               /* each costs a pass over the whole file */
 };
 
 static void close_hdf5(void *opened) {
@@ -90,6 +89,7 @@ typedef struct {
     const int64_t *starts; /* of those rows, if sparse */
     Range rows;            /* that the workers are to share */
     const Matrix *stripe;  /* which holds them, unless the workers load their own */
+    const Matrix *whole;   /* NULL, or the place of the span's rows */
 } Reading;
 
 static int64_t position_of(const Reading *reading, int64_t row) {
@@ -112,8 +112,31 @@ static int64_t row_after(const Reading *reading, Range rows, int64_t size) {
     return rows.begin;
 }
 
-static const int64_t *starts_from(const Reading *reading, int64_t row) {
-    return reading->starts ? reading->starts + (row - reading->span.begin) : NULL;
+static Form form_of_rows(const Reading *reading, Range rows) {
+    Form form = reading->file->form;
+    form.rows = rows.end - rows.begin;
+    form.entries = size_of(reading, rows) - form.rows;
+    return form;
+}
+
+static void rebase_starts(const int64_t *starts, const Matrix *matrix) {
+    for (int64_t row = 0; starts && row <= matrix->rows; row++)
+        ((int64_t *)matrix->row_starts)[row] = starts[row] - starts[0];
+}
+
+/* Into their place in the whole matrix, or else into the scratch. */
+static bool load_rows(const Reading *reading, Range rows, RowScratch *scratch, Matrix *matrix,
+                      pf_error *error) {
+    Range part = {rows.begin - reading->span.begin, rows.end - reading->span.begin};
+    const int64_t *starts = reading->starts ? reading->starts + part.begin : NULL;
+    if (reading->whole) {
+        *matrix = matrix_rows(reading->whole, part);
+    } else {
+        if (!scratch_matrix(scratch, form_of_rows(reading, rows), matrix, error))
+            return false;
+        rebase_starts(starts, matrix);
+    }
+    return hdf5_load(reading->file, rows, starts ? starts[0] : 0, matrix, error);
 }
 
 static bool check_indices(Worker *worker, Block *block) {
@@ -167,16 +190,20 @@ static bool make_block(Worker *worker, const Reading *reading, Range rows, Block
     if (reading->stripe)
         block->numbers = matrix_rows(reading->stripe, (Range){rows.begin - reading->rows.begin,
                                                               rows.end - reading->rows.begin});
-    else if (!hdf5_load(file, rows, starts_from(reading, rows.begin), &worker->scratch,
-                        &block->numbers, &worker->error))
+    else if (!load_rows(reading, rows, &worker->scratch, &block->numbers, &worker->error))
         return block_fail(block, -1);
-    bool verifies = file->checksums && file->checksums->is_direct;
-    int64_t damaged = hdf5_verify(verifies ? file->checksums : NULL, &block->numbers, rows.begin,
-                                  &worker->lines, &worker->error);
+    /* Checksums that another program has repacked can only be read on the calling thread. */
+    const ForeignArray *checksums =
+        file->checksums && file->checksums->is_direct ? file->checksums : NULL;
+    if (file->form.sparse && !check_indices(worker, block))
+        return false;
+    int64_t damaged = checksums || reading->whole
+                          ? hdf5_verify(checksums, &block->numbers, rows.begin, &block->hash,
+                                        &worker->lines, &worker->error)
+                          : -1;
     if (damaged != -1)
         return block_fail(block, max_count(damaged, -1));
-    return (!file->form.sparse || check_indices(worker, block)) &&
-           (!file->column_map || select_columns(worker, file, block));
+    return !file->column_map || select_columns(worker, file, block);
 }
 
 static int64_t block_positions(const Hdf5File *file) {
@@ -204,12 +231,40 @@ static int64_t stripe_positions(const Reading *reading) {
     const Hdf5File *file = reading->file;
     if (!file->by_columns)
         return STRIPE_POSITIONS;
+    if (file->form.sparse && reading->whole)
+        return size_of(reading, reading->span);
     return max_count(STRIPE_POSITIONS, file->form.sparse
                                            ? size_of(reading, reading->span) / CSC_STRIPES + 1
                                            : FEWEST_TRANSPOSED_ROWS * (int64_t)file->form.columns);
 }
 
+/* The same on every rank, and false where blocks would be changed or copied after all. */
+static bool has_best_form(const Reader *reader, const Hdf5File *file, pf_error *error) {
+    Content content;
+    bool complete;
+    if (reader->model || reader->path_count > 1 || reader->missing != MISSING_REFUSE ||
+        file->column_map || !hdf5_sample(file, &content, &complete, error))
+        return false;
+    Form own = file->form, best = form_for(own.rows, own.columns, content, FINAL_DENSE_ALLOWANCE);
+    return best.sparse == own.sparse && best.type == own.type && best.entries == own.entries;
+}
+
+static bool place_rows(Reader *reader, Reading *reading, pf_error *error) {
+    Form form = form_of_rows(reading, reading->span);
+    if (!reader_fits(reader, form_bytes(form), error))
+        return false;
+    reader->placed = matrix_allocate(form, &reader->placed_pool);
+    if (!pool_check(&reader->placed_pool, error))
+        return false;
+    rebase_starts(reading->starts, &reader->placed);
+    reading->whole = &reader->placed;
+    return true;
+}
+
 static bool read_rows(Reader *reader, Reading *reading, pf_error *error) {
+    if ((has_best_form(reader, reading->file, error) && !place_rows(reader, reading, error)) ||
+        failed(error))
+        return false;
     const Hdf5File *file = reading->file;
     RowScratch scratch = {0};
     Matrix stripe;
@@ -218,8 +273,7 @@ static bool read_rows(Reader *reader, Reading *reading, pf_error *error) {
         Range rows = {rest.begin, reading->stripe
                                       ? row_after(reading, rest, stripe_positions(reading))
                                       : rest.end};
-        if (reading->stripe &&
-            !hdf5_load(file, rows, starts_from(reading, rows.begin), &scratch, &stripe, error))
+        if (reading->stripe && !load_rows(reading, rows, &scratch, &stripe, error))
             break;
         reading->rows = rows;
         workers_run(reader, workers_for(reader, size_of(reading, rows), block_positions(file)),
@@ -263,40 +317,15 @@ static bool read_hdf5(Reader *reader, void *opened, Range span, pf_error *error)
     return well;
 }
 
-/* The shape is known; the type and the share of zeros come from runs spread over the values. */
 static bool describe_hdf5(Reader *reader, void *opened, DataSummary *summary, pf_error *error) {
-    Hdf5File *file = opened;
-    const ForeignArray *array = file->values;
-    int64_t width = min_count(array->columns, SAMPLE_VALUES), seen = 0;
-    int64_t all_rows = file->form.sparse ? file->form.entries : array->rows;
-    int64_t height =
-        file->form.entries <= SAMPLES * (int64_t)SAMPLE_VALUES * 4 && width == array->columns
-            ? all_rows / SAMPLES + 1
-            : SAMPLE_VALUES / max_count(width, 1);
-    double *values = POOL_NEW(&file->pool, double, height *width);
-    if (!pool_check(&file->pool, error))
+    const Hdf5File *file = opened;
+    Content content;
+    bool complete;
+    if (!hdf5_sample(file, &content, &complete, error))
         return false;
-    Content content = {VALUE_ONE, 0, false};
-    for (int s = 0; s < SAMPLES; s++) {
-        Range rows = range_part(all_rows, SAMPLES, s);
-        rows.end = min_count(rows.end, rows.begin + height);
-        int64_t first = (array->columns - width) * s / (SAMPLES - 1);
-        if (!foreign_read(array, rows, (Range){first, first + width}, FIELD_REAL, values, error))
-            return false;
-        Matrix sample = role_matrix(values, rows.end - rows.begin, (int)width);
-        Content part = content_of(&sample);
-        content.type = part.type > content.type ? part.type : content.type;
-        content.nonzeros += part.nonzeros;
-        seen += matrix_entries(&sample);
-    }
-    if (seen < file->form.entries)
-        content.nonzeros =
-            (int64_t)((double)content.nonzeros / (double)seen * (double)file->form.entries);
     Form form = form_for(file->form.rows, reader->schema.features, content, FINAL_DENSE_ALLOWANCE);
-    bool exact = seen == file->form.entries || (file->is_converted && !file->column_map);
-    form = file->is_converted && !file->column_map ? file->form : form;
-    *summary = summary_of(form, "hdf5");
-    summary->estimated = !exact && form.sparse && !file->form.sparse;
+    *summary = summary_of(file->is_converted && !file->column_map ? file->form : form, "hdf5");
+    summary->estimated = !complete && summary->sparse && !file->form.sparse;
     return true;
 }
 

@@ -36,21 +36,23 @@ ForeignArray *hdf5_checksums(Hdf5File *file, const char *path, int64_t rows, pf_
 }
 
 int64_t hdf5_verify(const ForeignArray *checksums, const Matrix *rows, int64_t first_row,
-                    Buffer *room, pf_error *error) {
-    if (!checksums)
-        return -1;
+                    uint64_t *sum, Buffer *room, pf_error *error) {
     int32_t *stored = BUFFER_OF(room, int32_t, rows->rows, error);
-    if (!stored || !foreign_read(checksums, (Range){first_row, first_row + rows->rows}, ONLY_COLUMN,
-                                 FIELD_INT32, stored, error))
+    Range range = {first_row, first_row + rows->rows};
+    if (!stored ||
+        (checksums && !foreign_read(checksums, range, ONLY_COLUMN, FIELD_INT32, stored, error)))
         return -2;
-    for (int64_t row = 0; row < rows->rows; row++)
-        if (stored[row] != row_checksum(rows, row, first_row + row)) {
+    for (int64_t row = 0; row < rows->rows; row++) {
+        uint64_t hash = row_hash(rows, row, (uint64_t)(first_row + row));
+        *sum += hash;
+        if (checksums && stored[row] != checksum_of(hash)) {
             (void)fail(error,
                        "the file is damaged: the row does not match %s; convert it again, or "
                        "delete that data set if you edited the file",
                        checksums->path);
             return row;
         }
+    }
     return -1;
 }
 

@@ -254,7 +254,8 @@ static bool verify(const Hdf5File *file, const ForeignArray *checksums, Matrix v
                    int64_t first_row, pf_error *error) {
     Buffer room = {0};
     pf_error cause = {0};
-    int64_t row = hdf5_verify(checksums, &values, first_row, &room, &cause);
+    int64_t row =
+        checksums ? hdf5_verify(checksums, &values, first_row, &(uint64_t){0}, &room, &cause) : -1;
     buffer_free(&room);
     if (row >= 0)
         return fail(error, "%s, row %lld: %s", file->path, (long long)first_row + row + 1,

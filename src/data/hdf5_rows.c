@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { PIECE_ENTRIES = 1 << 18, TILE = 32 };
+enum { PIECE_ENTRIES = 1 << 18, TILE = 32, SAMPLES = 32, SAMPLE_VALUES = 1 << 13 };
 
 bool hdf5_is_direct(const Hdf5File *file) {
     return !file->by_columns && (file->form.type == VALUE_ONE || file->values->is_direct) &&
@@ -23,11 +23,12 @@ bool hdf5_read_starts(const Hdf5File *file, Range part, int64_t *starts, pf_erro
 
 static bool load_entries(const Hdf5File *file, Range entries, const Matrix *matrix,
                          pf_error *error) {
-    return foreign_read(file->indices, entries, ONLY_COLUMN, FIELD_INT32, (void *)matrix->indices,
-                        error) &&
+    int64_t first = matrix->row_starts[0];
+    return foreign_read(file->indices, entries, ONLY_COLUMN, FIELD_INT32,
+                        (int32_t *)matrix->indices + first, error) &&
            (matrix->type == VALUE_ONE ||
             foreign_read(file->values, entries, ONLY_COLUMN, field_for(matrix->type),
-                         (void *)matrix->values, error));
+                         (char *)matrix->values + first * value_size(matrix->type), error));
 }
 
 bool hdf5_count_rows(Reader *reader, Hdf5File *file, pf_error *error) {
@@ -109,24 +110,47 @@ static bool transpose_columns(const Hdf5File *file, Range rows, const Matrix *ma
     return true;
 }
 
-bool hdf5_load(const Hdf5File *file, Range rows, const int64_t *starts, RowScratch *scratch,
-               Matrix *matrix, pf_error *error) {
-    Form form = file->form;
-    form.rows = rows.end - rows.begin;
-    form.entries = form.sparse ? starts[form.rows] - starts[0] : form.rows * form.columns;
-    if (!scratch_matrix(scratch, form, matrix, error))
-        return false;
-    for (int64_t row = 0; form.sparse && row <= form.rows; row++)
-        ((int64_t *)matrix->row_starts)[row] = starts[row] - starts[0];
+bool hdf5_load(const Hdf5File *file, Range rows, int64_t first_entry, const Matrix *matrix,
+               pf_error *error) {
     if (file->by_columns) {
         Pool pool = {0};
-        bool well =
-            (form.sparse ? gather_columns : transpose_columns)(file, rows, matrix, &pool, error);
+        bool well = (file->form.sparse ? gather_columns : transpose_columns)(file, rows, matrix,
+                                                                             &pool, error);
         pool_free(&pool);
         return well;
     }
-    if (form.sparse)
-        return load_entries(file, (Range){starts[0], starts[form.rows]}, matrix, error);
-    return foreign_read(file->values, rows, (Range){0, form.columns}, field_for(form.type),
+    if (file->form.sparse)
+        return load_entries(file, (Range){first_entry, first_entry + matrix_entries(matrix)},
+                            matrix, error);
+    return foreign_read(file->values, rows, (Range){0, matrix->columns}, field_for(matrix->type),
                         (void *)matrix->values, error);
+}
+
+/* The shape is known; the type and the share of zeros come from runs spread over the values. */
+bool hdf5_sample(const Hdf5File *file, Content *content, bool *complete, pf_error *error) {
+    const ForeignArray *array = file->values;
+    int64_t width = min_count(array->columns, SAMPLE_VALUES), seen = 0;
+    int64_t all_rows = file->form.sparse ? file->form.entries : array->rows;
+    int64_t height = SAMPLE_VALUES / max_count(width, 1);
+    /* Each run of a compressed array costs a whole chunk. */
+    int runs = array->is_direct || all_rows <= SAMPLES * height ? SAMPLES : 2;
+    double values[SAMPLE_VALUES];
+    *content = (Content){VALUE_ONE, 0, false};
+    for (int run = 0; run < runs; run++) {
+        Range rows = range_part(all_rows, runs, run);
+        rows.end = min_count(rows.end, rows.begin + height);
+        int64_t first = (array->columns - width) * run / (runs - 1);
+        if (!foreign_read(array, rows, (Range){first, first + width}, FIELD_REAL, values, error))
+            return false;
+        Matrix sample = role_matrix(values, rows.end - rows.begin, (int)width);
+        Content part = content_of(&sample);
+        content->type = part.type > content->type ? part.type : content->type;
+        content->nonzeros += part.nonzeros;
+        seen += matrix_entries(&sample);
+    }
+    *complete = seen == file->form.entries;
+    if (!*complete)
+        content->nonzeros =
+            (int64_t)((double)content->nonzeros / (double)seen * (double)file->form.entries);
+    return true;
 }

@@ -14,9 +14,10 @@ struct Origins {
     OriginRun *runs;
     int64_t run_count;
 
-    /* The reader's fingerprint, taken so that a fit need not pass over the rows for it. */
+    /* Taken while reading, so that a fit need not pass over the rows for them. */
+    uint64_t matrix_hash; /* the sum over this rank's rows */
     uint64_t fingerprint;
-    bool has_fingerprint;
+    bool has_matrix_hash, has_fingerprint;
 };
 
 /* For the kept rows of the staged blocks. NULL if the pool refuses. */

@@ -50,6 +50,7 @@ typedef struct {
     double *roles;    /* rows × reader->role_slots */
     uint8_t *dropped; /* NULL, or one flag a row */
     Content content;  /* of the numbers */
+    uint64_t hash;    /* the sum of its rows' hashes, if they are placed */
     bool has_index_zero;
     int64_t ignored_entries; /* of features that the model lacks */
 
@@ -120,7 +121,8 @@ struct Reader {
     Buffer block_room;
     Block *blocks;
     int64_t block_count, input_rows;
-    Pool batch_pool;
+    Pool batch_pool, placed_pool;
+    Matrix placed;    /* has rows if the blocks are views of one matrix, which may then be final */
     uint8_t *dropped; /* NULL, or a flag for each input row */
     bool at_end, misaligned;
     double memory_limit, staged_bytes;

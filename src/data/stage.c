@@ -186,7 +186,8 @@ bool stage_block(Worker *worker, Block block) {
     block.file = reader->open_number;
     block.worker = worker->number;
     int64_t before = worker->staged_bytes;
-    if (!block.failed && screen(worker, &block) && !block_pack(worker, &block))
+    if (!block.failed && screen(worker, &block) && reader->placed.rows == 0 &&
+        !block_pack(worker, &block))
         (void)block_fail(&block, -1);
     double done;
     bool wanted;
@@ -256,6 +257,8 @@ void stage_clear(Reader *reader) {
         finder_free(&reader->roles[r].levels);
     }
     pool_free(&reader->batch_pool);
+    pool_free(&reader->placed_pool);
+    reader->placed = (Matrix){0};
     reader->dropped = NULL;
     reader->block_count = reader->input_rows = 0;
     reader->staged_bytes = 0;

@@ -63,7 +63,7 @@ static bool put_checksums(const Writing *writing, const Matrix *matrix, int64_t 
                           int64_t offset, SupplyRoom *room, pf_error *error) {
     int32_t *checksums = BUFFER_OF(&room->checksums, int32_t, matrix->rows, error);
     for (int64_t row = 0; checksums && row < matrix->rows; row++)
-        checksums[row] = row_checksum(matrix, row, first_row + row);
+        checksums[row] = checksum_of(row_hash(matrix, row, (uint64_t)(first_row + row)));
     return checksums &&
            writing_put(writing, checksums, 4 * matrix->rows, offset + 4 * first_row, error);
 }
