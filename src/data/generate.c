@@ -2,9 +2,9 @@
 #include "base/number.h"
 #include "data/draws.h"
 #include "data/writer.h"
-#include "store/replace.h"
+#include "store/text_file.h"
 
-#include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -156,17 +156,12 @@ static void print_coefficients(const Recipe *recipe, const char *prefix, FILE *f
 static bool write_coefficients(const Recipe *recipe, const char *output, pf_error *error) {
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%s.coef.csv", output);
-    Replacement replacement;
-    if (!replacement_begin(&replacement, path, error))
+    pf_text_file *file = text_file_open(path, error);
+    if (!file)
         return false;
-    FILE *file = fopen(replacement.temporary, "w");
-    if (file)
-        print_coefficients(recipe, output_kind(output) == OUTPUT_LIBSVM ? "" : "x", file);
-    bool written = file && !ferror(file);
-    bool well = (file && fclose(file) == 0 && written) || fail_to_write(error, path, errno);
-    well = well && replacement_commit(&replacement, error);
-    replacement_discard(&replacement);
-    return well;
+    print_coefficients(recipe, output_kind(output) == OUTPUT_LIBSVM ? "" : "x",
+                       text_file_stream(file));
+    return text_file_close(file, error);
 }
 
 /* The default prior gives η the likelihood's spread, and the intercept centres it. */

@@ -1,31 +1,20 @@
 /* LIBSVM text, CSV and TSV, with numbers that read back exactly. */
+#include "base/csv_cell.h"
 #include "base/number.h"
 #include "data/converted.h"
 #include "data/writer.h"
 #include "store/replace.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 typedef struct {
     char separator; /* 0 for LIBSVM text */
     Role side;      /* the role that this file holds alone, else ROLE_COUNT */
+    char **labels;  /* as cells */
     int64_t longest_label;
 } TextLayout;
-
-/* Quoted if need be. A spreadsheet would run a text that starts like a formula, so a space goes
- * before it, which readers trim. Takes up to twice the text's length and 3 more. */
-static char *put_text(char *at, const char *text) {
-    bool is_formula = *text && strchr("=+-@", *text);
-    if (!is_formula && *text != '#' && !strpbrk(text, "\",;|\t\r\n "))
-        return stpcpy(at, text);
-    at = stpcpy(at, is_formula ? "\" " : "\"");
-    for (; *text; *at++ = *text++)
-        if (*text == '"')
-            *at++ = '"';
-    *at = '"';
-    return at + 1;
-}
 
 static char *put_number(char *at, double value, char after) {
     at += number_format(value, at);
@@ -36,10 +25,11 @@ static char *put_number(char *at, double value, char after) {
 static char *put_roles(const Writing *writing, const pf_data *part, int64_t row, Role role,
                        char after, char *at) {
     Matrix values = role_of_data(part, role);
-    char *const *labels = role == ROLE_TARGET ? writing->supply->labels.names : NULL;
+    char *const *labels =
+        role == ROLE_TARGET ? ((const TextLayout *)writing->layout)->labels : NULL;
     for (int k = 0; values.values && k < values.columns; k++) {
         double value = value_at(VALUE_DOUBLE, values.values, row * values.columns + k);
-        at = labels ? put_text(at, labels[(int)value]) : at + number_format(value, at);
+        at = labels ? stpcpy(at, labels[(int)value]) : at + number_format(value, at);
         *at++ = after;
     }
     return at;
@@ -90,7 +80,7 @@ static int64_t format_block(const Writing *writing, const pf_data *part, SupplyR
     for (int64_t row = 0; row < part->matrix.rows; row++) {
         Range entries = row_entries(&part->matrix, row);
         int64_t numbers = entries.end - entries.begin + part->target_width + ROLE_COUNT;
-        int64_t most = numbers * (NUMBER_TEXT + 12) + 2 * layout->longest_label +
+        int64_t most = numbers * (NUMBER_TEXT + 12) + layout->longest_label +
                        (layout->separator ? 2 * (int64_t)part->matrix.columns : 0);
         char *text = BUFFER_OF(&room->bytes, char, length + most, error);
         if (!text)
@@ -106,20 +96,9 @@ static bool put_block(const Writing *writing, const pf_data *part, Range place, 
     return writing_put(writing, room->bytes.data, place.end - place.begin, place.begin, error);
 }
 
-static bool add_name(Buffer *header, int64_t *length, const char *name, char separator,
-                     pf_error *error) {
-    char *text = BUFFER_OF(header, char, *length + 2 * (int64_t)strlen(name) + 5, error);
-    if (text) {
-        *length = put_text(text + *length, name) - text;
-        text[(*length)++] = separator;
-    }
-    return text != NULL;
-}
-
 /* A role keeps its name if it had one; an offset may now include an exposure, so it does not. */
-static int64_t make_header(const Supply *supply, char separator, Buffer *header, pf_error *error) {
+static void print_header(const Supply *supply, char separator, FILE *stream) {
     const Schema *schema = supply->schema;
-    int64_t length = 0;
     char name[32];
     for (Role role = 0; role < ROLE_COUNT; role++)
         for (int k = 0, width = supply->role_widths[role]; k < width; k++) {
@@ -128,30 +107,43 @@ static int64_t make_header(const Supply *supply, char separator, Buffer *header,
                 own.count == width && !strchr("@/", own.names[k][0]) && role != ROLE_OFFSET;
             (void)snprintf(name, sizeof name, "%s%.0d", stored_role_path(role) + 1,
                            width > 1 ? k + 1 : 0);
-            (void)add_name(header, &length, named ? own.names[k] : name, separator, error);
+            csv_put_cell(stream, "", named ? own.names[k] : name);
+            (void)putc(separator, stream);
         }
-    for (int32_t j = 0; j < schema->features && !failed(error); j++) {
-        (void)snprintf(name, sizeof name, "x%d", j + schema->index_base);
-        (void)add_name(header, &length, schema->feature_names ? schema->feature_names[j] : name,
-                       separator, error);
+    for (int32_t j = 0; j < schema->features; j++) {
+        csv_put_cell(stream, schema->feature_names ? "" : "x",
+                     schema_feature_name(schema, j, name));
+        (void)putc(j + 1 < schema->features ? separator : '\n', stream);
     }
-    if (!failed(error))
-        ((char *)header->data)[length - 1] = '\n';
-    return length;
 }
 
 /* Returns the length of the header. */
-static int64_t begin_file(Writing *writing, Replacement *file, pf_error *error) {
+static int64_t begin_file(const Writing *writing, Replacement *file, pf_error *error) {
     const TextLayout *layout = writing->layout;
     if (!replacement_begin(file, writing->path, error) || !layout->separator)
         return 0;
-    Buffer header = {0};
-    int64_t length = make_header(writing->supply, layout->separator, &header, error);
-    writing->descriptor = file->descriptor;
-    if (!failed(error))
-        (void)writing_put(writing, header.data, length, 0, error);
-    buffer_free(&header);
+    FILE *stream = fopen(file->temporary, "w");
+    if (stream)
+        print_header(writing->supply, layout->separator, stream);
+    int64_t length = stream && !ferror(stream) ? ftell(stream) : -1;
+    if (!stream || fclose(stream) != 0 || length < 0)
+        (void)fail_to_write(error, writing->path, errno);
     return length;
+}
+
+static bool quote_labels(NameList labels, TextLayout *layout, Pool *pool, pf_error *error) {
+    layout->labels = labels.names ? POOL_NEW(pool, char *, labels.count) : NULL;
+    for (int i = 0; layout->labels && i < labels.count; i++) {
+        size_t most = 2 * strlen(labels.names[i]) + 4;
+        layout->longest_label = max_count(layout->longest_label, (int64_t)most);
+        layout->labels[i] = POOL_NEW(pool, char, (int64_t)most);
+        FILE *stream = layout->labels[i] ? fmemopen(layout->labels[i], most, "w") : NULL;
+        if (!stream)
+            return fail(error, "out of memory");
+        csv_put_cell(stream, "", labels.names[i]);
+        (void)fclose(stream);
+    }
+    return pool_check(pool, error);
 }
 
 /* A rank learns where its text starts only once those before it have formatted theirs. */
@@ -172,30 +164,36 @@ static bool write_file(Writing writing, const TextLayout *layout, pf_error *erro
     return comm_agree(comm, error);
 }
 
+/* LIBSVM text has no place for weights and the like, so each gets a file of its own. */
+static bool write_side_files(Writing writing, pf_error *error) {
+    const char *path = writing.path;
+    for (Role role = ROLE_WEIGHTS; role < ROLE_COUNT; role++) {
+        if (writing.supply->role_widths[role] == 0)
+            continue;
+        const char *name = stored_role_path(role) + 1;
+        char side[PATH_MAX];
+        (void)snprintf(side, sizeof side, "%s.%s", path, name);
+        writing.path = side;
+        if (!write_file(writing, &(TextLayout){.side = role}, error))
+            return false;
+        monitor_note(writing.monitor, "wrote the %s to %s; give it as @%s", name, side, side);
+    }
+    return true;
+}
+
 bool write_text(Writing writing, OutputKind kind, pf_error *error) {
     const Supply *supply = writing.supply;
-    TextLayout layout = {kind == OUTPUT_CSV ? ',' : kind == OUTPUT_TSV ? '\t' : 0, ROLE_COUNT, 0};
-    for (int i = 0; i < supply->labels.count; i++)
-        layout.longest_label =
-            max_count(layout.longest_label, (int64_t)strlen(supply->labels.names[i]));
     if (kind == OUTPUT_LIBSVM && (supply->labels.names || supply->role_widths[ROLE_TARGET] != 1))
         return fail(error,
                     "cannot write %s: LIBSVM text has one numeric label a row; write .h5 or .csv",
                     writing.path);
-    if (!write_file(writing, &layout, error))
-        return false;
-    const char *path = writing.path;
-    for (Role role = ROLE_WEIGHTS; kind == OUTPUT_LIBSVM && role < ROLE_COUNT; role++) {
-        if (supply->role_widths[role] == 0)
-            continue;
-        char side[PATH_MAX];
-        (void)snprintf(side, sizeof side, "%s.%s", path, stored_role_path(role) + 1);
-        writing.path = side;
-        layout.side = role;
-        if (!write_file(writing, &layout, error))
-            return false;
-        monitor_note(writing.monitor, "wrote the %s to %s; give it as @%s",
-                     stored_role_path(role) + 1, side, side);
-    }
-    return true;
+    TextLayout layout = {(char)(kind == OUTPUT_CSV   ? ','
+                                : kind == OUTPUT_TSV ? '\t'
+                                                     : 0),
+                         .side = ROLE_COUNT};
+    Pool pool = {0};
+    (void)quote_labels(supply->labels, &layout, &pool, error);
+    bool well = comm_agree(writing.comm, error) && write_file(writing, &layout, error);
+    pool_free(&pool);
+    return well && (kind != OUTPUT_LIBSVM || write_side_files(writing, error));
 }

@@ -1,8 +1,8 @@
 #include "model/predictions.h"
 
+#include "base/csv_cell.h"
 #include "base/number.h"
 #include "base/range.h"
-#include "model/csv_cell.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* One fit's coefficients as a table, as CSV, or as a model for LIBLINEAR. */
 #include "report/coefficients.h"
 
+#include "base/csv_cell.h"
 #include "base/number.h"
 #include "base/range.h"
-#include "model/csv_cell.h"
 
 #include <limits.h>
 #include <math.h>

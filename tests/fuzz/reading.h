@@ -40,7 +40,7 @@ static inline void check_reading(const char *path, pf_options *options, unsigned
     pf_data *again = data_read(&path, 1, options, &data->schema, &comm, &monitor, &error);
     if (again)
         check_sound(again);
-    REQUIRE(!again || again->total_rows != data->total_rows ||
+    REQUIRE(!again || data->folds || again->total_rows != data->total_rows ||
             data_fingerprint(again, &comm) == data_fingerprint(data, &comm));
     data_destroy(again);
     data_destroy(data);

@@ -1,4 +1,4 @@
-#include "model/csv_cell.h"
+#include "base/csv_cell.h"
 
 #include "base/number.h"
 
@@ -8,7 +8,7 @@ void csv_put_cell(FILE *stream, const char *prefix, const char *text) {
     double number;
     bool is_formula =
         !*prefix && *text && text[1] && strchr("=+-@\t\r", *text) && !number_parse(text, &number);
-    const char *quote = !*text || strpbrk(text, ",\"\r\n") ? "\"" : "";
+    const char *quote = !*text || strpbrk(text, ",\"\t\r\n") ? "\"" : "";
     (void)fprintf(stream, "%s%s", quote, is_formula ? "'" : prefix);
     for (; *text; text++) {
         if (*text == '"')
