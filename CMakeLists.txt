@@ -18,7 +18,7 @@ set(PROXFIT_DATA_DIR "" CACHE PATH "Folder of public data sets; adds the tests l
 
 add_compile_definitions(_GNU_SOURCE PROXFIT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -fno-math-errno -fno-trapping-math)
+                    -fno-math-errno -fno-trapping-math -ffp-contract=off)
 if(PROXFIT_WERROR)
   add_compile_options(-Werror)
 endif()

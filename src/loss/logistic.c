@@ -26,7 +26,7 @@ static void evaluate(const Loss *loss, int rows, const double *y, const double *
 /* The Kullback–Leibler divergence of m = y + θ from the fitted probability. */
 static void gap(const Loss *loss, int rows, const double *y, const double *eta, const double *theta,
                 double *value) {
-    double log_yes[LOSS_ROWS], log_no[LOSS_ROWS];
+    double log_yes[LOSS_ROWS] = {0}, log_no[LOSS_ROWS] = {0};
 #pragma omp simd
     for (int i = 0; i < rows; i++) {
         log_yes[i] = larger(DBL_MIN, y[i] + theta[i]);

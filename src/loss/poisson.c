@@ -7,7 +7,7 @@
 /* value = y(eᵗ − 1 − t) with t = η − log y, which keeps its digits near a perfect fit. */
 static void half_deviance(const Loss *loss, int rows, const double *y, const double *eta,
                           double *value) {
-    double t[LOSS_ROWS];
+    double t[LOSS_ROWS] = {0};
     for (int i = 0; i < rows; i++)
         t[i] = y[i] > 0 ? y[i] : 1;
     loss->kernels->log(rows, t, t);

@@ -1,15 +1,8 @@
 #include "matrix/symmetric.h"
 
-#include <math.h>
+#include "matrix/lapack.h"
 
-/* LAPACK takes the length of each text after all other arguments. */
-void dpotrf_(const char *triangle, const int *size, double *matrix, const int *stride, int *info,
-             size_t triangle_length);
-void dpotri_(const char *triangle, const int *size, double *matrix, const int *stride, int *info,
-             size_t triangle_length);
-void dsyev_(const char *job, const char *triangle, const int *size, double *matrix,
-            const int *stride, double *values, double *work, const int *work_size, int *info,
-            size_t job_length, size_t triangle_length);
+#include <math.h>
 
 /* An inverse's diagonal above this has few correct digits. */
 static const double largest_inflation = 1e13;
@@ -45,4 +38,29 @@ double symmetric_least_eigenvalue(double *matrix, int size, Pool *scratch) {
         return NAN;
     dsyev_("N", "U", &size, matrix, &size, values, work, &work_size, &info, 1, 1);
     return info == 0 ? values[0] : NAN;
+}
+
+bool symmetric_factor(double *matrix, int size) {
+    int info = 0;
+    if (size > 0)
+        dpotrf_("U", &size, matrix, &size, &info, 1);
+    return info == 0;
+}
+
+void symmetric_solve(const double *factor, int size, double *vectors, int count, int stride) {
+    const int step = 1;
+    int info = 0;
+    if (size > 0 && count > 2)
+        dpotrs_("U", &size, &count, factor, &size, vectors, &stride, &info, 1);
+    for (int64_t i = 0; size > 0 && count <= 2 && i < count; i++) {
+        dtrsv_("U", "T", "N", &size, factor, &size, vectors + i * stride, &step, 1, 1, 1);
+        dtrsv_("U", "N", "N", &size, factor, &size, vectors + i * stride, &step, 1, 1, 1);
+    }
+}
+
+bool symmetric_solve_indefinite(double *matrix, int size, int *pivots, double *vectors, int count) {
+    int info = 0;
+    if (size > 0)
+        dgesv_(&size, &count, matrix, &size, pivots, vectors, &size, &info);
+    return info == 0;
 }

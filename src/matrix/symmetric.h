@@ -1,4 +1,4 @@
-/* Small dense symmetric matrices, size × size, for inference and verification. All local. */
+/* Small dense symmetric matrices, size × size. All local. */
 #pragma once
 
 #include "base/memory.h"
@@ -12,3 +12,11 @@ bool symmetric_invert(double *matrix, int size);
 
 /* Destroys the matrix. NaN if it cannot be found, as when `scratch` refuses memory. */
 double symmetric_least_eigenvalue(double *matrix, int size, Pool *scratch);
+
+/* Cholesky, in place on the lower triangle. False unless the matrix is positive definite. */
+bool symmetric_factor(double *matrix, int size);
+/* In place, for `count` vectors that start `stride` apart. */
+void symmetric_solve(const double *factor, int size, double *vectors, int count, int stride);
+
+/* Destroys the matrix; `pivots` is scratch. False if the matrix is singular. */
+bool symmetric_solve_indefinite(double *matrix, int size, int *pivots, double *vectors, int count);

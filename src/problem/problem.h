@@ -38,6 +38,9 @@ typedef struct {
     bool gap_is_bound; /* false: no bound exists and `gap` means nothing */
     double kkt_error;  /* the largest violation of optimality, in standardised units */
     bool feasible;
+    /* Set by the caller: NULL, or a zeroed flag for each coefficient, raised where one at rest is
+     * as hard pressed as the L1 penalty allows, as is the duplicate of a column in use. */
+    bool *tied;
 } Audit;
 
 bool problem_audit(Problem *problem, double lambda, const double *coefficients, Audit *audit,

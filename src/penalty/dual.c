@@ -1,0 +1,157 @@
+#include "penalty/dual.h"
+
+#include "penalty/prox.h"
+
+#include <float.h>
+
+static double uncertainty(const Dual *dual, int64_t c) {
+    return dual->radius == 0 ? 0 : dual->radius * penalty_deviation(dual->penalty, c);
+}
+
+static bool is_held(const Dual *dual, Term term, int64_t c) {
+    double pull = -dual->gradient[c], margin = dual->margin * penalty_deviation(dual->penalty, c);
+    return term.lower == term.upper ||
+           (fabs(pull) > margin && term_unblocked(term, dual->point[c], pull) == 0);
+}
+
+static bool is_free(const Dual *dual, Term term, int64_t c) {
+    const Penalty *penalty = dual->penalty;
+    if (term.l1 != 0 || term.l2 != 0 || penalty_deviation(penalty, c) == 0)
+        return false;
+    if (c < penalty->intercepts)
+        return true;
+    bool grouped = penalty_in_group(penalty, c) && dual->lambda > 0;
+    return !dual->use_constraint && !grouped && !is_held(dual, term, c);
+}
+
+int64_t dual_free_coordinates(const Dual *dual, int64_t *coordinates, int64_t capacity) {
+    const Penalty *penalty = dual->penalty;
+    bool all_penalised =
+        dual->lambda > 0 && !penalty->factor && (!penalty->scale || penalty->deviation[0] > 0);
+    int64_t count = 0, end = all_penalised ? penalty->intercepts : penalty->count;
+    for (int64_t c = 0; c < end; c++)
+        if (is_free(dual, penalty_term(penalty, dual->lambda, c), c) && count++ < capacity)
+            coordinates[count - 1] = c;
+    return count;
+}
+
+/* A member's part of the pull that the group's norm must answer. Where a bound takes the rest,
+ * that is the norm's own gradient. */
+static double member_pull(const Dual *dual, Group group, double norm, int64_t c) {
+    Term term = penalty_term(dual->penalty, dual->lambda, c);
+    if (!is_held(dual, term, c))
+        return -dual->gradient[c];
+    double scale = penalty_scale(dual->penalty, c), offset = dual->point[c] - term.mean;
+    return offset * (term.l2 + (norm > 0 ? group.weight * scale * scale / norm : 0));
+}
+
+/* The most that the dual norm of the group's pull can be. */
+static double group_pull(const Dual *dual, Group group, double norm) {
+    double pulls = 0, errors = 0;
+    for (int64_t i = 0; i < group.size; i++) {
+        int64_t c = group.members[i];
+        double scale = penalty_scale(dual->penalty, c), error = uncertainty(dual, c) / scale;
+        double pull = member_pull(dual, group, norm, c) / scale;
+        pulls += pull * pull;
+        errors += error * error;
+    }
+    return sqrt(pulls) + sqrt(errors);
+}
+
+double dual_feasible_scale(const Dual *dual) {
+    const Penalty *penalty = dual->penalty;
+    double scale = 1;
+    if (dual->use_constraint || penalty->l1_ratio < 1 || dual->lambda == 0)
+        return scale;
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
+        Term term = penalty_term(penalty, dual->lambda, c);
+        double pull = -dual->gradient[c], error = uncertainty(dual, c);
+        if (scale * (fabs(pull) + error) <= term.l1 || term.l1 == 0)
+            continue;
+        double most = larger(term_unblocked(term, dual->point[c], pull + error),
+                             -term_unblocked(term, dual->point[c], pull - error));
+        if (scale * most > term.l1)
+            scale = term.l1 / most * (1 - 4 * DBL_EPSILON);
+    }
+    for (int64_t g = 0; g < penalty->groups; g++) {
+        Group group = penalty_group(penalty, dual->lambda, g);
+        double pull = group_pull(dual, group, group_norm(penalty, group, dual->point));
+        if (scale * pull > group.weight)
+            scale = group.weight / pull * (1 - 4 * DBL_EPSILON);
+    }
+    return scale;
+}
+
+static double term_gap_at(Term term, double x, double v) {
+    double best = term_minimiser(term, 0, v);
+    return isinf(best) ? INFINITY : v * (best - x) - term_value(term, best) + term_value(term, x);
+}
+
+/* The gap is convex in v, so it is largest at an end of v's range. */
+static double term_gap(Term term, double x, double v, double error) {
+    if (x == term.mean && fabs(v) + error <= term.l1)
+        return 0;
+    double gap = term_gap_at(term, x, v + error);
+    return error == 0 ? gap : larger(gap, term_gap_at(term, x, v - error));
+}
+
+/* Splits v into a part inside the norm's dual ball and a rest for the ridge and the bounds. */
+static double group_gap(const Dual *dual, Group group) {
+    const Penalty *penalty = dual->penalty;
+    double norm = group_norm(penalty, group, dual->point);
+    double pull = dual->scale * group_pull(dual, group, norm);
+    double share = pull > group.weight ? group.weight / pull : 1, gap = group.weight * norm;
+    for (int64_t i = 0; i < group.size; i++) {
+        int64_t c = group.members[i];
+        Term term = penalty_term(penalty, dual->lambda, c);
+        double x = dual->point[c], error = dual->scale * uncertainty(dual, c);
+        double part = share * (dual->scale * member_pull(dual, group, norm, c));
+        double rest = dual->scale * -dual->gradient[c] - part;
+        double part_error = is_held(dual, term, c) ? 0 : share * error;
+        gap += part_error * fabs(x - term.mean) - part * (x - term.mean);
+        gap += term_gap(term, x, rest, error - part_error);
+    }
+    return gap;
+}
+
+/* The set has a diameter of at most 2R, so subtracting ε‖z − x‖²/2 from the supremum in h* costs
+ * at most 2εR² and makes it a proximal step. Its Lagrangian bounds it for any multiplier. */
+static double constrained_gap(const Dual *dual, double slack, double *best) {
+    const Penalty *penalty = dual->penalty;
+    double size = penalty->constraint.size, stiffness = larger(slack, 1e-200) / (2 * size * size);
+    double multiplier = prox_solve(&(Prox){.penalty = penalty,
+                                           .lambda = dual->lambda,
+                                           .point = dual->point,
+                                           .gradient = dual->gradient,
+                                           .stiffness = stiffness,
+                                           .result = best});
+    double gap = slack - penalty_change(penalty, dual->lambda, dual->point, best);
+    double largest_error = 0, error_squares = 0, excess = penalty_excess(penalty, best);
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
+        double move = best[c] - dual->point[c], error = uncertainty(dual, c);
+        gap -= move * (dual->gradient[c] + stiffness * move / 2);
+        largest_error = larger(largest_error, error);
+        error_squares += error * error;
+    }
+    if (penalty->constraint.kind == CONSTRAINT_L2_BALL)
+        return gap - multiplier * size * size * excess * (1 + excess / 2) +
+               2 * size * sqrt(error_squares);
+    return gap - multiplier * size * excess + 2 * size * largest_error;
+}
+
+double dual_gap(const Dual *dual, double slack, double *scratch) {
+    if (dual->use_constraint)
+        return constrained_gap(dual, slack, scratch);
+    const Penalty *penalty = dual->penalty;
+    bool use_groups = dual->lambda > 0;
+    double gap = 0;
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
+        Term term = penalty_term(penalty, dual->lambda, c);
+        if (!is_free(dual, term, c) && !(use_groups && penalty_in_group(penalty, c)))
+            gap += term_gap(term, dual->point[c], -dual->scale * dual->gradient[c],
+                            dual->scale * uncertainty(dual, c));
+    }
+    for (int64_t g = 0; use_groups && g < penalty->groups; g++)
+        gap += group_gap(dual, penalty_group(penalty, dual->lambda, g));
+    return gap;
+}

@@ -1,0 +1,175 @@
+#include "penalty/prox.h"
+
+#include "penalty/root.h"
+
+#include <float.h>
+
+/* One coordinate's problem: minimise curvature · z²/2 − pull · z + kink |z| + term(z). */
+typedef struct {
+    Term term;
+    double curvature, pull, kink;
+} Scalar;
+
+static void add_multiplier(Scalar *scalar, ConstraintKind kind, double multiplier) {
+    if (kind == CONSTRAINT_L2_BALL)
+        scalar->curvature += multiplier;
+    else if (kind == CONSTRAINT_L1_BALL)
+        scalar->kink = multiplier;
+    else
+        scalar->pull -= multiplier;
+}
+
+static inline Scalar scalar_at(const Prox *prox, int64_t c, double multiplier) {
+    double curvature = prox->stiffness * (prox->diagonal ? prox->diagonal[c] : 1);
+    Scalar scalar = {.term = penalty_term(prox->penalty, prox->lambda, c),
+                     .curvature = curvature,
+                     .pull = curvature * prox->point[c] - (prox->gradient ? prox->gradient[c] : 0)};
+    if (multiplier != 0 && c >= prox->penalty->intercepts)
+        add_multiplier(&scalar, prox->penalty->constraint.kind, multiplier);
+    return scalar;
+}
+
+static inline double scalar_minimiser(Scalar scalar) {
+    double positive = term_minimiser(scalar.term, scalar.curvature, scalar.pull - scalar.kink);
+    if (scalar.kink == 0 || positive > 0)
+        return positive;
+    return smaller(0, term_minimiser(scalar.term, scalar.curvature, scalar.pull + scalar.kink));
+}
+
+/* The force on z at `rest`, less the term's own. */
+static double scalar_pull(Scalar scalar, double rest) {
+    double pull = scalar.pull - scalar.curvature * rest;
+    pull = rest == 0 ? soft_threshold(pull, scalar.kink) : pull - copysign(scalar.kink, rest);
+    return term_unblocked(scalar.term, rest, pull);
+}
+
+typedef struct {
+    const Prox *prox;
+    Group group;
+    double multiplier;
+} GroupSearch;
+
+/* w‖u‖ is the least over ν of ν‖u‖²/2 + w²/2ν, so the group acts as a ridge of the weight ν at
+ * which ν‖u‖ = w. This function of ν is nearly linear. */
+static double ridge_shortfall(void *context, double ridge) {
+    const GroupSearch *search = context;
+    const Prox *prox = search->prox;
+    for (int64_t i = 0; i < search->group.size; i++) {
+        int64_t c = search->group.members[i];
+        Scalar scalar = scalar_at(prox, c, search->multiplier);
+        double scale = penalty_scale(prox->penalty, c);
+        scalar.term.l2 += ridge * scale * scale;
+        prox->result[c] = scalar_minimiser(scalar);
+    }
+    double norm = group_norm(prox->penalty, search->group, prox->result);
+    return search->group.weight / larger(norm, DBL_MIN) - ridge;
+}
+
+void prox_group(const Prox *prox, Group group, double multiplier) {
+    double squares = 0, weighted_curvature = 0;
+    bool can_rest = true;
+    for (int64_t i = 0; i < group.size; i++) {
+        int64_t c = group.members[i];
+        Scalar scalar = scalar_at(prox, c, multiplier);
+        double scale = penalty_scale(prox->penalty, c), mean = scalar.term.mean;
+        double pull = scalar_pull(scalar, mean) / scale;
+        can_rest = can_rest && mean >= scalar.term.lower && mean <= scalar.term.upper;
+        squares += pull * pull;
+        weighted_curvature += pull * pull * (scalar.curvature + scalar.term.l2) / (scale * scale);
+        prox->result[c] = mean;
+    }
+    double pull = sqrt(squares);
+    if (can_rest && pull <= group.weight * (1 + 4 * DBL_EPSILON))
+        return;
+    /* Exact if all members have one curvature. */
+    double guess = can_rest ? weighted_curvature / squares * group.weight / (pull - group.weight)
+                            : group.weight;
+    (void)root_above(ridge_shortfall, &(GroupSearch){prox, group, multiplier}, 0, guess,
+                     1e-14 * guess);
+}
+
+static void prox_blocks(const Prox *prox, double multiplier) {
+    const Penalty *penalty = prox->penalty;
+    for (int64_t c = 0; c < penalty->count; c++)
+        prox->result[c] = scalar_minimiser(scalar_at(prox, c, multiplier));
+    for (int64_t g = 0; g < penalty->groups; g++)
+        prox_group(prox, penalty_group(penalty, prox->lambda, g), multiplier);
+}
+
+/* Inside a ball by a margin, so that the norm is within it in whatever order it is summed. */
+static const double ball_margin = 16 * DBL_EPSILON;
+
+static double excess_at(void *context, double multiplier) {
+    const Prox *prox = context;
+    prox_blocks(prox, multiplier);
+    double excess = penalty_excess(prox->penalty, prox->result);
+    ConstraintKind kind = prox->penalty->constraint.kind;
+    if (kind == CONSTRAINT_L2_BALL && excess > -1 && isfinite(excess))
+        excess /= 1 + excess; /* 1 − R/‖z‖ is nearly linear in μ */
+    return kind == CONSTRAINT_SIMPLEX ? excess : excess + ball_margin;
+}
+
+/* The search ends a rounding error below the sum; the freest coordinate takes up the rest. */
+static void complete_sum(const Prox *prox) {
+    const Penalty *penalty = prox->penalty;
+    double missing = -penalty_excess(penalty, prox->result) * penalty->constraint.size;
+    int64_t freest = -1;
+    double most_room = 0;
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
+        Term term = penalty_term(penalty, prox->lambda, c);
+        double z = prox->result[c], room = smaller(z - term.lower, term.upper - z - missing);
+        if (room > most_room) {
+            most_room = room;
+            freest = c;
+        }
+    }
+    if (freest >= 0 && missing < 1e-6 * most_room)
+        prox->result[freest] += missing;
+}
+
+double prox_solve(const Prox *prox) {
+    const Penalty *penalty = prox->penalty;
+    Constraint constraint = penalty->constraint;
+    if (constraint.kind == CONSTRAINT_NONE) {
+        prox_blocks(prox, 0);
+        return 0;
+    }
+    double high = DBL_MIN, low = 0;
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++)
+        high = larger(high, fabs(scalar_at(prox, c, 0).pull));
+    high = high > DBL_MIN ? high : prox->stiffness * constraint.size;
+    if (constraint.kind == CONSTRAINT_L2_BALL)
+        high /= constraint.size;
+    Prox search = *prox;
+    if (constraint.kind == CONSTRAINT_SIMPLEX)
+        for (double reach = high; excess_at(&search, low) < -1e-14 && reach < 1e200; reach *= 4)
+            low = -reach;
+    double multiplier = root_above(excess_at, &search, low, high, 1e-14);
+    if (constraint.kind == CONSTRAINT_SIMPLEX)
+        complete_sum(prox);
+    return multiplier;
+}
+
+Pressure penalty_pressure(const Penalty *penalty, int64_t leader, const double *point,
+                          const double *gradient, double multiplier) {
+    Prox prox = {.penalty = penalty, .point = point, .gradient = gradient};
+    Group group = {.members = &leader, .size = 1};
+    int64_t entry = penalty_entry(penalty, leader);
+    double threshold = penalty->factor ? penalty->factor[entry] : 1;
+    if (penalty_in_group(penalty, leader)) {
+        group = penalty_group(penalty, 0, penalty->group_of[leader]);
+        threshold = penalty->group_weight[penalty->group_of[leader]];
+    }
+    double pulls = 0, units = 0;
+    for (int64_t i = 0; i < group.size; i++) {
+        int64_t c = group.members[i];
+        double scale = penalty_scale(penalty, c);
+        threshold = scale > 0 ? threshold : 0;
+        scale = scale > 0 ? scale : 1;
+        double pull = scalar_pull(scalar_at(&prox, c, multiplier), point[c]) / scale;
+        double unit = penalty_deviation(penalty, c) / scale;
+        pulls += pull * pull;
+        units += unit * unit;
+    }
+    return (Pressure){sqrt(pulls), threshold, sqrt(units)};
+}

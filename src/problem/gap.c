@@ -1,0 +1,209 @@
+/* gap = Σ (wᵢ/W) [ℓ(ηᵢ) + ℓ*(θᵢ) − θᵢηᵢ] + h(β) + h*(v) − v·β, with v = −Xᵀwθ/W, for any θ.
+ *
+ * θ = s (ℓ′ − ℓ″ Xt). The Newton step t on the free coordinates makes their v zero, and s ≤ 1
+ * brings the others inside the L1 limits. The step changes those others' v by at most the
+ * column's deviation times the RMS of ℓ″ Xt (Cauchy–Schwarz), which saves a pass. */
+#include "problem/gap.h"
+
+#include "matrix/symmetric.h"
+#include "penalty/dual.h"
+#include "problem/curvature.h"
+
+#include <string.h>
+
+typedef struct GapSpace {
+    int capacity;
+    Selection selection;
+    Selection rows_only;
+    int64_t *coordinates;
+    double *hessian, *diagonal, *step, *residual;
+    double *theta; /* rows × K, before scaling */
+} GapSpace;
+
+void gap_reserve(Problem *problem) {
+    Pool *pool = &problem->pool;
+    GapSpace *space = problem->gap_space = POOL_NEW(pool, GapSpace, 1);
+    if (!space)
+        return;
+    int capacity = space->capacity = (int)min_count(problem->size, GAP_FREE_LIMIT);
+    selection_reserve(&space->selection, problem, capacity, pool);
+    space->rows_only.packing.matrix = (Matrix){.rows = problem->matrix.rows, .type = VALUE_DOUBLE};
+    space->rows_only.matrix = &space->rows_only.packing.matrix;
+    space->coordinates = POOL_NEW(pool, int64_t, capacity);
+    space->hessian = POOL_NEW(pool, double, (int64_t)capacity *capacity);
+    space->diagonal = POOL_NEW(pool, double, capacity);
+    space->step = POOL_NEW(pool, double, capacity);
+    space->residual = POOL_NEW(pool, double, capacity);
+    space->theta = POOL_NEW(pool, double, problem->matrix.rows * problem->outputs);
+}
+
+void gap_free(Problem *problem) {
+    if (problem->gap_space)
+        selection_free(&problem->gap_space->selection);
+}
+
+/* Damping lets collinear columns through. Refinement then undoes it, unless the columns are so
+ * nearly collinear that doubles cannot tell: then a residual stays, and there is no bound. */
+static bool solve_refined(const Problem *problem, int count, double slope_rms) {
+    enum { MAX_ROUNDS = 30 };
+    const GapSpace *space = problem->gap_space;
+    const double damping = 1e-14 * sqrt(count);
+    for (int64_t a = 0; a < count; a++) {
+        space->diagonal[a] = space->hessian[a * count + a];
+        space->hessian[a * count + a] *= 1 + damping;
+        if (space->diagonal[a] == 0 && space->residual[a] != 0)
+            return false;
+        if (space->diagonal[a] == 0)
+            space->hessian[a * count + a] = 1;
+    }
+    if (!symmetric_factor(space->hessian, count))
+        return false;
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        bool solved = true;
+        symmetric_solve(space->hessian, count, space->residual, 1, count);
+        for (int a = 0; a < count; a++) {
+            space->step[a] += space->residual[a];
+            space->residual[a] *= damping * space->diagonal[a];
+            double deviation = penalty_deviation(&problem->penalty, space->coordinates[a]);
+            solved = solved && fabs(space->residual[a]) <= 1e-13 * slope_rms * deviation;
+        }
+        if (solved)
+            return true;
+    }
+    return false;
+}
+
+static bool newton_step(Problem *problem, int count, const double *gradient, const Totals *totals) {
+    GapSpace *space = problem->gap_space;
+    selection_set(&space->selection, problem, space->coordinates, count);
+    if (count == 1)
+        space->hessian[0] = totals->curvature;
+    else
+        problem_gram(problem, &space->selection, 0,
+                     &(GramRequest){.output = ALL_OUTPUTS, .rate = INFINITY},
+                     &(Gram){VALUE_DOUBLE, space->hessian, .stride = count, .count = count});
+    for (int a = 0; a < count; a++) {
+        space->residual[a] = gradient[space->coordinates[a]];
+        space->step[a] = 0;
+    }
+    if (!solve_refined(problem, count, sqrt(totals->slope_squares)))
+        space->step[0] = NAN;
+    comm_unify(problem->comm, space->step, count);
+    return !isnan(space->step[0]);
+}
+
+/* A row far out already may move by a small share of that without meaning anything. */
+static bool row_runs_away(const Problem *problem, int64_t row, const double *products) {
+    double low = problem->outputs == 1 ? 0 : INFINITY, high = -low, size = 0;
+    for (int k = 0; k < problem->outputs; k++) {
+        low = smaller(low, products[k] + problem->scratch[k]);
+        high = larger(high, products[k] + problem->scratch[k]);
+        size = larger(size, fabs(problem->eta[row * problem->outputs + k]));
+    }
+    return high - low >= larger(0.5, 0.005 * size);
+}
+
+enum { SUM_SQUARES, SUM_RUNAWAYS, SUM_COUNT };
+
+static void correct_rows(void *context, int part, int64_t first, int count, double *values) {
+    const Problem *problem = context;
+    int outputs = problem->outputs;
+    double squares = 0, runaways = 0;
+    for (int64_t i = 0; i < count; i++)
+        runaways += row_weight(problem, first + i) > 0 &&
+                    row_runs_away(problem, first + i, values + i * outputs);
+    apply_curvature(problem, first, count, problem->scratch, values);
+    for (int64_t row = first; row < first + count; row++) {
+        double weight = row_weight(problem, row);
+        for (int64_t at = row * outputs; at < (row + 1) * outputs; at++, values++) {
+            problem->gap_space->theta[at] = problem->slope[at] - *values;
+            squares += weight == 0 ? 0 : weight * *values * *values;
+        }
+    }
+    part_sums(problem, part)[SUM_SQUARES] += squares;
+    part_sums(problem, part)[SUM_RUNAWAYS] += runaways;
+}
+
+typedef struct {
+    const Problem *problem;
+    const double *theta;
+    double scale;
+} LossGap;
+
+static void gap_rows(void *context, int part, int64_t first, int count, double *values) {
+    const LossGap *gap = context;
+    const Problem *problem = gap->problem;
+    const Loss *loss = &problem->spec.loss;
+    double row_gaps[LOSS_ROWS], sum = 0;
+    for (int64_t i = 0; i < (int64_t)count * problem->outputs; i++)
+        values[i] = gap->scale * gap->theta[first * problem->outputs + i];
+    loss->type->gap(loss, count, problem->spec.target + first * loss->target_width,
+                    problem->eta + first * problem->outputs, values, row_gaps);
+    for (int i = 0; i < count; i++)
+        if (row_weight(problem, first + i) > 0)
+            sum += row_weight(problem, first + i) * row_gaps[i];
+    *part_sums(problem, part) += sum;
+}
+
+static double loss_gap(Problem *problem, const double *theta, double scale) {
+    double sum;
+    selection_pass(problem, &problem->gap_space->rows_only,
+                   &(SelectionPass){.map = gap_rows, .context = &(LossGap){problem, theta, scale}});
+    add_part_sums(problem, 1, &sum);
+    comm_sum(problem->comm, &sum, 1);
+    return isnan(sum) ? INFINITY : larger(0, sum);
+}
+
+/* The free coordinates behind K intercepts, free or not. 0 if none is free, -1 if too many. */
+static int list_free(const Problem *problem, const Dual *dual) {
+    const GapSpace *space = problem->gap_space;
+    int idle = problem->spec.intercept ? 0 : problem->outputs;
+    if (idle > space->capacity)
+        return dual_free_coordinates(dual, NULL, 0) == 0 ? 0 : -1;
+    for (int k = 0; k < idle; k++)
+        space->coordinates[k] = k;
+    int64_t count = dual_free_coordinates(dual, space->coordinates + idle, space->capacity - idle);
+    return count == 0 ? 0 : count + idle > space->capacity ? -1 : (int)count + idle;
+}
+
+static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double slack) {
+    GapSpace *space = problem->gap_space;
+    int count = list_free(problem, dual);
+    double sums[SUM_COUNT] = {0};
+    if (count < 0 || (count > 0 && !newton_step(problem, count, dual->gradient, totals)))
+        return (Gap){.value = INFINITY, .exists = count > 0};
+    if (count > 0) {
+        selection_pass(problem, &space->selection,
+                       &(SelectionPass){.x = space->step,
+                                        .intercepts = problem->scratch,
+                                        .map = correct_rows,
+                                        .context = problem});
+        add_part_sums(problem, SUM_COUNT, sums);
+        comm_sum(problem->comm, sums, SUM_COUNT);
+    }
+    dual->radius = sqrt(sums[SUM_SQUARES]);
+    dual->scale = dual_feasible_scale(dual);
+    double value = dual_gap(dual, slack, problem->scratch);
+    if (isfinite(value) && (count > 0 || dual->scale < 1))
+        value += loss_gap(problem, count > 0 ? space->theta : problem->slope, dual->scale);
+    return (Gap){isnan(value) ? INFINITY : larger(0, value), true,
+                 sums[SUM_RUNAWAYS] > 0 && problem->spec.loss.type->link != LINK_IDENTITY};
+}
+
+Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,
+                const Totals *totals, double slack) {
+    const Penalty *penalty = &problem->penalty;
+    Dual dual = {.penalty = penalty, .lambda = lambda, .point = point, .gradient = gradient};
+    bool constrained = penalty->constraint.kind != CONSTRAINT_NONE;
+    if (constrained)
+        dual.use_constraint =
+            penalty_excess(penalty, point) > -0.5 || list_free(problem, &dual) < 0;
+    Gap gap = gap_for(problem, &dual, totals, slack);
+    if (isinf(gap.value) && penalty->lower && !dual.use_constraint && dual.radius > 0) {
+        /* The step may have pulled a coordinate off its bound: free those that barely press. */
+        dual.margin = 10 * dual.radius;
+        Gap wider = gap_for(problem, &dual, totals, slack);
+        gap = wider.exists ? wider : gap;
+    }
+    return gap;
+}

@@ -1,0 +1,30 @@
+/* The duality gap: a proven bound on F − F*. */
+#pragma once
+
+#include "problem/objective.h"
+
+/* Unpenalised coefficients, beyond which the bound costs too much. */
+enum { GAP_FREE_LIMIT = 1024 };
+
+typedef struct {
+    double value; /* absolute; infinite if no dual point was found here */
+    bool exists;  /* false with too many unpenalised coefficients */
+    /* A Newton step on those still moves some η by a half or more. That never ends where the
+     * objective falls forever, and does at any optimum. */
+    bool runs_away;
+} Gap;
+
+void gap_reserve(Problem *problem);
+void gap_free(Problem *problem);
+
+/* Collective. At the rows' point, given with its gradient in all coordinates. `slack` is an
+ * amount too small to matter. */
+Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,
+                const Totals *totals, double slack);
+
+/* F* ≥ 0, so 1 is always a bound; an objective that is all rounding error has no gap. */
+static inline double relative_gap(double gap, double objective, const Totals *totals) {
+    if (objective <= 64 * totals_floor(totals))
+        return 0;
+    return gap < objective ? larger(1e-16, gap / objective) : 1;
+}

@@ -1,0 +1,161 @@
+/* The smooth part f and its gradient. */
+#include "problem/objective.h"
+
+#include <float.h>
+#include <string.h>
+
+typedef struct {
+    Problem *problem;
+    const double *intercepts;
+} Evaluation;
+
+/* The block's sums, kept apart from the running ones so that rounding errors stay small. */
+static Totals block_totals(const Problem *problem, int64_t first, int count, const double *value,
+                           const double *weights) {
+    int outputs = problem->outputs;
+    double loss = 0, curvature = 0, slope_squares = 0, magnitude = 0;
+    for (int i = 0; i < count; i++) {
+        if (weights[i] == 0)
+            continue;
+        loss += weights[i] * value[i];
+        for (int64_t at = (first + i) * outputs; at < (first + i + 1) * outputs; at++) {
+            double weighted = weights[i] * diagonal_curvature(problem, problem->curvature[at]);
+            curvature += weighted;
+            magnitude += weighted * problem->eta[at] * problem->eta[at];
+            slope_squares += weights[i] * problem->slope[at] * problem->slope[at];
+        }
+    }
+    return (Totals){loss, loss, curvature / outputs, slope_squares, magnitude};
+}
+
+static void weigh_slopes(const Problem *problem, int64_t first, int count, double *values) {
+    int outputs = problem->outputs;
+    const double *slope = problem->slope + first * outputs;
+    for (int64_t i = 0; i < count; i++) {
+        double weight = row_weight(problem, first + i);
+        for (int k = 0; k < outputs; k++)
+            values[i * outputs + k] = weight == 0 ? 0 : weight * slope[i * outputs + k];
+    }
+}
+
+static void evaluate_rows(void *context, int part, int64_t first, int count, double *values) {
+    const Evaluation *evaluation = context;
+    const Problem *problem = evaluation->problem;
+    const ProblemSpec *spec = &problem->spec;
+    int outputs = problem->outputs;
+    double *eta = problem->eta + first * outputs, value[LOSS_ROWS], weights[LOSS_ROWS];
+    for (int64_t i = 0; i < count; i++) {
+        weights[i] = row_weight(problem, first + i);
+        double offset = spec->offset ? spec->offset[first + i] : 0;
+        for (int k = 0; k < outputs; k++)
+            eta[i * outputs + k] = values[i * outputs + k] + evaluation->intercepts[k] + offset;
+    }
+    spec->loss.type->evaluate(&spec->loss, count, spec->target + first * spec->loss.target_width,
+                              eta, value, problem->slope + first * outputs,
+                              problem->curvature + first * outputs);
+    weigh_slopes(problem, first, count, values);
+
+    double *sums = part_sums(problem, part), block[TOTALS_ROOM];
+    for (int k = 0; k < outputs; k++) {
+        double sum = 0;
+        for (int64_t i = 0; i < count; i++)
+            sum += values[i * outputs + k];
+        sums[k] += sum;
+    }
+    Totals totals = block_totals(problem, first, count, value, weights);
+    memcpy(block, &totals, sizeof block);
+    for (int i = 0; i < TOTALS_ROOM; i++)
+        sums[outputs + i] += block[i];
+}
+
+static void evaluate_pass(Problem *problem, const Selection *selection, const double *x,
+                          bool transpose) {
+    _Static_assert((int)PASS_BLOCK_ROWS <= (int)LOSS_ROWS, "a loss takes a whole block");
+    Evaluation evaluation = {problem, problem->scratch};
+    selection_pass(problem, selection,
+                   &(SelectionPass){.x = x,
+                                    .intercepts = problem->scratch,
+                                    .map = evaluate_rows,
+                                    .context = &evaluation,
+                                    .transpose = transpose});
+    problem->product_is_full = transpose && selection->matrix == &problem->matrix;
+}
+
+void problem_place_rows(Problem *problem, const Selection *selection, const double *x) {
+    evaluate_pass(problem, selection, x, false);
+}
+
+Totals problem_evaluate(Problem *problem, const Selection *selection, double lambda,
+                        const double *x, double *gradient) {
+    evaluate_pass(problem, selection, x, true);
+    selection_reduce(problem, selection, TOTALS_ROOM, gradient);
+    Totals totals;
+    memcpy(&totals, gradient + selection->count, sizeof totals);
+    totals.loss += coupling_add(problem, selection, lambda, x, false, gradient);
+    double squares = 0;
+    for (int64_t a = problem->outputs; a < selection->count; a++) {
+        if (x[a] == 0)
+            continue;
+        double term = x[a] * penalty_deviation(&problem->penalty, selected(selection, a));
+        squares += term * term;
+    }
+    totals.magnitude += totals.curvature * squares;
+    return totals;
+}
+
+static void stored_slopes(void *context, int part, int64_t first, int count, double *values) {
+    (void)part;
+    weigh_slopes(context, first, count, values);
+}
+
+void problem_full_gradient(Problem *problem, double lambda, const double *point, double *gradient) {
+    Selection all = {.complete = true, .count = problem->size, .matrix = &problem->matrix};
+    if (!problem->product_is_full)
+        selection_pass(
+            problem, &all,
+            &(SelectionPass){.map = stored_slopes, .context = problem, .transpose = true});
+    problem->product_is_full = true;
+    /* The intercepts' sums are known for all ranks together, so one thread brings them in. */
+    for (int part = 0; part < problem->space.threads; part++)
+        for (int k = 0; k < problem->outputs; k++)
+            part_sums(problem, part)[k] = part == 0 && problem->comm->rank == 0 ? gradient[k] : 0;
+    selection_reduce(problem, &all, 0, gradient);
+    (void)coupling_add(problem, &all, lambda, point, false, gradient);
+}
+
+static double coupled_offset(const Problem *problem, int64_t c, double x, bool linear) {
+    return linear ? x : x - penalty_term(&problem->penalty, 0, c).mean;
+}
+
+double coupling_add(const Problem *problem, const Selection *selection, double lambda,
+                    const double *x, bool linear, double *result) {
+    if (!problem->coupling)
+        return 0;
+    int64_t features = problem->matrix.columns, outputs = problem->outputs;
+    double *offsets = problem->scratch, value = 0; /* K × features */
+    for (int64_t c = outputs; c < problem->size; c++)
+        offsets[c % outputs * features + c / outputs - 1] = coupled_offset(problem, c, 0, linear);
+    for (int64_t a = outputs; a < selection->count; a++) {
+        int64_t c = selected(selection, a);
+        offsets[c % outputs * features + c / outputs - 1] =
+            coupled_offset(problem, c, x[a], linear);
+    }
+    for (int64_t a = outputs; a < selection->count; a++) {
+        int64_t c = selected(selection, a), j = c / outputs - 1;
+        const double *own = offsets + c % outputs * features;
+        double pull =
+            lambda * problem->kernels->dot(features, problem->coupling + j * features, own);
+        result[a] += pull;
+        value += pull * own[j] / 2;
+    }
+    return value;
+}
+
+double totals_floor(const Totals *totals) {
+    return 4 * DBL_EPSILON * DBL_EPSILON * (totals->magnitude + totals->loss);
+}
+
+double totals_noise(const Totals *totals, double objective) {
+    return 256 * DBL_EPSILON * objective + 4 * sqrt(objective * totals_floor(totals)) +
+           totals_floor(totals);
+}

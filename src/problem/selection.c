@@ -1,0 +1,149 @@
+/* Selections, and passes over them with centring applied around the pass. */
+#include "problem/objective.h"
+
+#include <string.h>
+
+void selection_reserve(Selection *selection, const Problem *problem, int64_t capacity, Pool *pool) {
+    int32_t columns = problem->matrix.columns;
+    *selection = (Selection){
+        .coordinates = POOL_NEW(pool, int64_t, capacity),
+        .slots = POOL_NEW(pool, int64_t, capacity),
+        .features = POOL_NEW(pool, int32_t, min_count(capacity, columns)),
+        .column_of = POOL_NEW(pool, int32_t, columns),
+        .coefficients = POOL_NEW(pool, double, problem->size),
+    };
+}
+
+void selection_free(Selection *selection) {
+    pool_free(&selection->packing.pool);
+}
+
+static bool is_packed(const Selection *selection) {
+    return selection->matrix == &selection->packing.matrix;
+}
+
+/* Numbers the features as they first appear; returns how many are numbered as before. */
+static int32_t number_features(Selection *selection, const Problem *problem) {
+    int32_t before = selection->feature_count, count = 0, kept = 0;
+    for (int32_t c = 0; c < before; c++)
+        selection->column_of[selection->features[c]] = 0;
+    for (int64_t a = problem->outputs; a < selection->count; a++) {
+        int32_t feature = (int32_t)penalty_entry(&problem->penalty, selection->coordinates[a]) - 1;
+        if (selection->column_of[feature] != 0)
+            continue;
+        kept += kept == count && count < before && selection->features[count] == feature;
+        selection->features[count++] = feature;
+        selection->column_of[feature] = count;
+    }
+    selection->feature_count = count;
+    return kept;
+}
+
+void selection_set(Selection *selection, const Problem *problem, const int64_t *coordinates,
+                   int64_t count) {
+    int64_t outputs = problem->outputs;
+    for (int64_t a = outputs; !selection->complete && a < selection->count; a++)
+        selection->coefficients[selection->slots[a]] = 0;
+    bool was_packed = is_packed(selection);
+    selection->complete = !coordinates;
+    selection->count = coordinates ? count : problem->size;
+    selection->matrix = &problem->matrix;
+    if (selection->complete)
+        return;
+    memmove(selection->coordinates, coordinates, (size_t)count * sizeof *coordinates);
+    int32_t before = selection->feature_count, kept = number_features(selection, problem);
+    if ((was_packed && kept == before && kept == selection->feature_count) ||
+        pack_columns(&selection->packing, &problem->matrix, selection->features,
+                     selection->feature_count, was_packed ? kept : 0, selection->column_of,
+                     problem->space.threads))
+        selection->matrix = &selection->packing.matrix;
+    for (int64_t a = outputs; a < count; a++) {
+        int64_t c = selection->coordinates[a], feature = penalty_entry(&problem->penalty, c) - 1;
+        int64_t column = is_packed(selection) ? selection->column_of[feature] - 1 : feature;
+        selection->slots[a] = c + (column - feature - 1) * outputs;
+    }
+}
+
+/* intercepts += sign · Σ centreⱼ βⱼ */
+static void move_intercepts(const Problem *problem, const Selection *selection,
+                            const double *centres, double sign, const double *x,
+                            double *intercepts) {
+    int outputs = problem->outputs;
+    if (!problem->spec.intercept)
+        return;
+    if (outputs == 1 && selection->complete) {
+        *intercepts += sign * problem->kernels->dot(selection->count - 1, centres + 1, x + 1);
+        return;
+    }
+    for (int64_t a = outputs; a < selection->count; a++) {
+        if (x[a] == 0)
+            continue;
+        int64_t c = selected(selection, a), entry = penalty_entry(&problem->penalty, c);
+        intercepts[c - entry * outputs] += sign * centres[entry] * x[a];
+    }
+}
+
+void problem_centre(const Problem *problem, double *coefficients) {
+    Selection all = {.complete = true, .count = problem->size};
+    if (!problem->spec.intercept)
+        memset(coefficients, 0, (size_t)problem->outputs * sizeof *coefficients);
+    move_intercepts(problem, &all, problem->mean, 1, coefficients, coefficients);
+}
+
+void problem_uncentre(const Problem *problem, double *point) {
+    Selection all = {.complete = true, .count = problem->size};
+    move_intercepts(problem, &all, problem->mean, -1, point, point);
+    double sum = 0;
+    for (int k = 0; k < problem->outputs; k++)
+        sum += point[k];
+    for (int k = 0; problem->spec.loss.type->link == LINK_SOFTMAX && k < problem->outputs; k++)
+        point[k] -= sum / problem->outputs;
+}
+
+void selection_pass(Problem *problem, const Selection *selection, const SelectionPass *pass) {
+    const double *coefficients = NULL;
+    if (pass->x) {
+        memcpy(pass->intercepts, pass->x, (size_t)problem->outputs * sizeof(double));
+        move_intercepts(problem, selection, problem->centre, -1, pass->x, pass->intercepts);
+        for (int64_t a = problem->outputs; !selection->complete && a < selection->count; a++)
+            selection->coefficients[selection->slots[a]] = pass->x[a];
+        coefficients = selection->complete ? pass->x + problem->outputs : selection->coefficients;
+    }
+    memset(problem->part_sums, 0,
+           (size_t)(problem->part_stride * problem->space.threads) * sizeof(double));
+    bool has_columns = selection->matrix->columns > 0;
+    pass_run(&problem->space, &(Pass){.matrix = selection->matrix,
+                                      .width = problem->outputs,
+                                      .weights = problem->spec.weights,
+                                      .coefficients = coefficients,
+                                      .map = pass->map,
+                                      .context = pass->context,
+                                      .product = pass->transpose ? problem->product : NULL,
+                                      .squares = pass->squares});
+    problem->product_is_full = problem->product_is_full && !pass->transpose;
+    problem->passes += has_columns;
+}
+
+void add_part_sums(const Problem *problem, int64_t count, double *sums) {
+    memcpy(sums, part_sums(problem, 0), (size_t)count * sizeof *sums);
+    for (int part = 1; part < problem->space.threads; part++)
+        for (int64_t i = 0; i < count; i++)
+            sums[i] += part_sums(problem, part)[i];
+}
+
+void selection_reduce(Problem *problem, const Selection *selection, int extra, double *result) {
+    int outputs = problem->outputs;
+    const Penalty *penalty = &problem->penalty;
+    add_part_sums(problem, outputs + extra, result);
+    memmove(result + selection->count, result + outputs, (size_t)extra * sizeof *result);
+    for (int64_t a = outputs; a < selection->count; a++) {
+        int64_t c = selected(selection, a), entry = penalty_entry(penalty, c);
+        double sum = problem->product[selected_slot(problem, selection, a)];
+        if (problem->spec.intercept)
+            sum -= problem->centre[entry] * result[c - entry * outputs];
+        result[a] = penalty->deviation[entry] == 0 ? 0 : sum;
+    }
+    if (!problem->spec.intercept)
+        memset(result, 0, (size_t)outputs * sizeof *result);
+    comm_sum(problem->comm, result, selection->count + extra);
+}

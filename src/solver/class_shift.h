@@ -1,0 +1,8 @@
+#pragma once
+
+#include "solver/working_set.h"
+
+/* Adding one number to a feature's coefficient in every class changes no probability, which a
+ * metric that treats the classes apart cannot know. Shifts each feature of z, a point in the
+ * working set, to where its penalty is least, and returns how much that fell. */
+double shift_classes(const WorkingSet *set, const Problem *problem, double lambda, double *z);

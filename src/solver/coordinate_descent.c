@@ -1,0 +1,198 @@
+/* Block coordinate descent on the quadratic model, with Anderson extrapolation. Where that is
+ * slow, a Newton solve on the current face takes over. */
+#include "matrix/symmetric.h"
+#include "solver/face.h"
+
+#include <string.h>
+
+enum { WINDOW = 4, MOST_SWEEPS = 2000, MOST_DIAGONAL_SWEEPS = 40, GROUP_STEPS = 3 };
+
+/* Scratch vectors. The window holds WINDOW + 1 points, each z and then the response. */
+typedef struct {
+    double *stiffness, *slope, *trial, *window;
+    int64_t point_length;
+} Scratch;
+
+static double entry(const Subproblem *model, int64_t a, int64_t b) {
+    if (a == b)
+        return model->pairs->diagonal[a];
+    double sum = model->has_gram ? metric_entry(model->metric, a, b) : 0;
+    for (int i = 0; model->has_pairs && i < RANK; i++)
+        sum += pairs_sign(i) * model->pairs->factors[a * RANK + i] *
+               model->pairs->factors[b * RANK + i];
+    return sum;
+}
+
+/* A diagonal that lies above the group's block of B: Gershgorin's for a small group, else one
+ * from the positive part of the pairs, which needs no entries. */
+static void bound_group(const Subproblem *model, Group group, double *stiffness) {
+    const double *diagonal = model->pairs->diagonal;
+    double spread = 0;
+    for (int64_t i = 0; !model->has_gram && model->has_pairs && i < group.size; i++) {
+        int64_t a = group.members[i];
+        const double *u = model->pairs->factors + a * RANK;
+        for (int pair = 0; pair < PAIRS; pair++)
+            spread += u[pair] * u[pair] / model->metric->diagonal[a];
+    }
+    for (int64_t i = 0; i < group.size; i++) {
+        int64_t a = group.members[i];
+        stiffness[a] =
+            model->has_gram ? 0 : (model->pairs->gamma + spread) * model->metric->diagonal[a];
+        for (int64_t j = 0; model->has_gram && j < group.size; j++) {
+            int64_t b = group.members[j];
+            stiffness[a] += fabs(entry(model, a, b)) * sqrt(diagonal[a] / diagonal[b]);
+        }
+        /* Twice the bound's step still descends, and a shorter one is nearer the block's own. */
+        stiffness[a] = larger(diagonal[a], 0.6 * stiffness[a]);
+    }
+}
+
+static double update_group(Subproblem *model, Group group, const Scratch *scratch) {
+    double gain = 0;
+    for (int64_t i = 0; i < group.size; i++)
+        scratch->slope[group.members[i]] = subproblem_slope(model, group.members[i]);
+    prox_group(&(Prox){model->penalty, model->lambda, model->z, scratch->slope, scratch->stiffness,
+                       1, scratch->trial},
+               group, 0);
+    for (int64_t i = 0; i < group.size; i++) {
+        int64_t a = group.members[i];
+        double move = scratch->trial[a] - model->z[a];
+        gain += scratch->stiffness[a] * move * move / 2;
+        subproblem_move(model, a, scratch->trial[a]);
+    }
+    return gain;
+}
+
+/* Returns about how much q fell. */
+static double sweep(Subproblem *shared, const Scratch *scratch) {
+    Subproblem copy = *shared, *model = &copy; /* no store can alias a local's fields */
+    const Penalty penalty = *model->penalty;
+    const double *diagonal = model->pairs->diagonal;
+    bool use_groups = penalty.groups > 0 && model->lambda > 0;
+    double gain = 0;
+    for (int64_t a = 0; a < penalty.count; a++) {
+        if (use_groups && penalty_in_group(&penalty, a))
+            continue;
+        Term term = penalty_term(&penalty, model->lambda, a);
+        double z = model->z[a], slope = subproblem_slope(model, a);
+        if (z == term.mean && fabs(slope) <= term.l1)
+            continue;
+        double best = term_minimiser(term, diagonal[a], diagonal[a] * z - slope);
+        gain += (diagonal[a] + term.l2) * (best - z) * (best - z) / 2;
+        subproblem_move(model, a, best);
+    }
+    for (int64_t g = 0; use_groups && g < penalty.groups; g++)
+        gain += update_group(shared, penalty_group(&penalty, model->lambda, g), scratch);
+    return gain;
+}
+
+static void remember(const Subproblem *model, const Scratch *scratch, int slot) {
+    double *point = scratch->window + slot * scratch->point_length;
+    memcpy(point, model->z, (size_t)model->penalty->count * sizeof *point);
+    memcpy(point + model->penalty->count, model->response,
+           (size_t)response_length(model) * sizeof *point);
+}
+
+static void recall(Subproblem *model, const double *point) {
+    memcpy(model->z, point, (size_t)model->penalty->count * sizeof *point);
+    memcpy(model->response, point + model->penalty->count,
+           (size_t)response_length(model) * sizeof *point);
+}
+
+/* The weights, of sum 1, under which the window's steps most nearly cancel. */
+static bool mixing_weights(const Subproblem *model, const Scratch *scratch,
+                           double weights[WINDOW]) {
+    double products[WINDOW * WINDOW] = {0}, sum = 0;
+    for (int64_t a = 0; a < model->penalty->count; a++) {
+        const double *z = scratch->window + a;
+        double steps[WINDOW];
+        for (int i = 0; i < WINDOW; i++)
+            steps[i] = z[(i + 1) * scratch->point_length] - z[i * scratch->point_length];
+        for (int i = 0; i < WINDOW; i++)
+            for (int j = 0; j <= i; j++)
+                products[i * WINDOW + j] += model->pairs->diagonal[a] * steps[i] * steps[j];
+    }
+    for (int i = 0; i < WINDOW; i++) {
+        products[i * WINDOW + i] *= 1 + 1e-10;
+        weights[i] = 1;
+    }
+    if (!symmetric_factor(products, WINDOW))
+        return false;
+    symmetric_solve(products, WINDOW, weights, 1, WINDOW);
+    for (int i = 0; i < WINDOW; i++)
+        sum += weights[i];
+    for (int i = 0; i < WINDOW; i++)
+        weights[i] /= sum;
+    return isfinite(weights[0]);
+}
+
+/* Returns how much q fell. Coordinates at a kink or a bound stay there, and none crosses one. */
+static double extrapolate(Subproblem *model, const Scratch *scratch) {
+    double weights[WINDOW], *mixed = scratch->window;
+    const double *last = scratch->window + WINDOW * scratch->point_length;
+    if (!mixing_weights(model, scratch, weights))
+        return 0;
+    double before = subproblem_value(model);
+    for (int64_t at = 0; at < scratch->point_length; at++) {
+        double sum = 0;
+        for (int i = 0; i < WINDOW - 1; i++)
+            sum += weights[i] * (mixed[(i + 1) * scratch->point_length + at] - last[at]);
+        mixed[at] = last[at] + sum;
+    }
+    recall(model, mixed);
+    for (int64_t a = 0; a < model->penalty->count; a++) {
+        Piece piece = piece_around(model, a, last[a]);
+        subproblem_move(model, a, clamp(model->z[a], piece.lower, piece.upper));
+    }
+    double gain = before - subproblem_value(model);
+    if (gain > 0)
+        return gain;
+    recall(model, last);
+    return 0;
+}
+
+void descend_by_coordinates(Subproblem *model, Accuracy accuracy) {
+    int64_t count = model->penalty->count;
+    Scratch scratch = {model->scratch, model->scratch + count, model->scratch + 2 * count,
+                       model->scratch + 3 * count, count + response_length(model)};
+    for (int64_t g = 0; model->lambda > 0 && g < model->penalty->groups; g++)
+        bound_group(model, penalty_group(model->penalty, model->lambda, g), scratch.stiffness);
+
+    double total = 0, last_gain = INFINITY, leap = 0;
+    bool smooth = penalty_is_smooth(model->penalty, model->lambda), solved_face = false;
+    if (smooth && model->has_gram && face_solve(model) >= 0)
+        return;
+    for (int sweeps = 0, since_face = 0, slot = 0;
+         sweeps < (model->has_gram ? MOST_SWEEPS : MOST_DIAGONAL_SWEEPS); sweeps++) {
+        double gain = sweep(model, &scratch), rate = smaller(0.99, gain / last_gain);
+        total += gain;
+        double enough =
+            larger(accuracy.relative * total, total > accuracy.decisive ? accuracy.absolute : 0);
+        double left = gain * (sweeps > 0 ? larger(0.5, rate) / (1 - rate) : 100) + leap;
+        bool settled = since_face == 0 && solved_face ? 10 * gain <= enough : left <= enough;
+        double price = model->has_gram ? face_price(model) : INFINITY;
+        /* Slow directions hide behind fast ones; a solve on the face finds them. */
+        bool worth_checking = !solved_face && price <= (total <= accuracy.decisive ? 50 : 4);
+        if (gain == 0 || (settled && !worth_checking) ||
+            (!model->has_gram && !model->has_pairs && model->penalty->groups == 0))
+            return;
+        last_gain = gain;
+        if (settled || ++since_face >= (solved_face ? 0.1 : 0.5) * price) {
+            double solved = face_solve(model);
+            if (solved_face && solved >= 0 && solved + gain <= enough)
+                return;
+            total += larger(0, solved);
+            solved_face = true;
+            since_face = slot = 0;
+            leap = 0;
+            continue;
+        }
+        remember(model, &scratch, slot++);
+        if (slot > WINDOW) {
+            double gained = extrapolate(model, &scratch);
+            total += gained;
+            leap = gained / 4;
+            slot = 0;
+        }
+    }
+}

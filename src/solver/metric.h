@@ -1,0 +1,94 @@
+/* B₀, the part of the quadratic model's Hessian that comes from the rows, over the working set.
+ * It may be sampled, stale or single precision, because gradients are exact. */
+#pragma once
+
+#include "problem/curvature.h"
+
+typedef enum {
+    METRIC_DIAGONAL,
+    METRIC_BY_OUTPUT, /* one Gram matrix for each of several outputs, ignoring their coupling */
+    METRIC_FULL       /* one Gram matrix */
+} MetricShape;
+
+typedef struct {
+    MetricShape shape;
+    ValueType type;
+    int64_t covered; /* the first so many coordinates of the working set */
+    int64_t stride;
+    int64_t version;                   /* changes with any entry */
+    int effort;                        /* raised when a cheap metric proves too poor */
+    double rate;                       /* of sampling */
+    double curvature, added_curvature; /* the rows' mean at the anchor, and what is added to it */
+    double cost;                       /* of building, in passes */
+} MetricState;
+
+typedef struct {
+    Problem *problem;
+    const Selection *selection;
+    bool many_fits;
+    MetricState now;
+
+    double *diagonal; /* always B₀'s */
+    double *anchor;   /* the point whose curvature the Gram matrices have */
+    void *grams;      /* block b starts at row b × stride */
+    int64_t gram_bytes;
+
+    /* A coordinate's place is its row of `grams`. */
+    int blocks;
+    int64_t place_capacity;
+    int32_t *sizes, *members, *places;
+    double *by_place, *exact;
+} Metric;
+
+void metric_reserve(Metric *metric, Problem *problem, const Selection *selection, Pool *pool);
+bool metric_gram_fits(const Problem *problem, int blocks, int64_t block_size);
+
+/* Local. The shape that suits the working set as it is now. */
+MetricShape metric_best_shape(const Metric *metric);
+/* Collective. Builds all of B₀ at x, where the rows are placed unless the loss is quadratic.
+ * `damping` times the mean curvature is added to each row's. */
+void metric_build(Metric *metric, double lambda, const double *x, const Totals *totals,
+                  double damping);
+/* Local. Whether metric_extend can take in the coordinates appended to the working set. */
+bool metric_can_extend(const Metric *metric);
+/* Collective. Moves the rows to the anchor, unless the loss is quadratic. */
+void metric_extend(Metric *metric, double lambda);
+/* Raises the effort of later builds; false if they would be no better. */
+bool metric_try_harder(Metric *metric);
+/* Local. Rebuilds the places after loading. */
+void metric_restore(Metric *metric);
+
+/* Whether B₀ is the Hessian at every point, to its precision. */
+static inline bool metric_is_exact(const Metric *metric) {
+    return metric->now.shape == METRIC_FULL && isinf(metric->now.rate) &&
+           metric->problem->spec.loss.type->quadratic;
+}
+
+static inline Gram metric_block(const Metric *metric, int64_t block) {
+    int64_t stride = metric->now.stride;
+    return (Gram){.type = metric->now.type,
+                  .values = (char *)metric->grams +
+                            block * stride * stride * value_size(metric->now.type),
+                  .stride = stride,
+                  .count = metric->sizes[block]};
+}
+
+static inline int64_t metric_block_of(const Metric *metric, int64_t a) {
+    return metric->blocks == 1 ? 0 : metric->places[a] / (int32_t)metric->now.stride;
+}
+
+/* The rest is local and for Gram shapes. by_place += factor × column a. */
+static inline void metric_add_column(const Metric *metric, int64_t a, double factor,
+                                     double *by_place) {
+    int64_t block = metric_block_of(metric, a), first = block * metric->now.stride;
+    Gram gram = metric_block(metric, block);
+    metric->problem->kernels->add(gram.count, factor, gram.type,
+                                  gram_row(&gram, metric->places[a] - first), by_place + first);
+}
+
+double metric_entry(const Metric *metric, int64_t a, int64_t b);
+
+/* Local, for any shape. */
+void metric_times(const Metric *metric, const double *vector, double *result);
+/* The RMS change of η from the anchor to x. Uses two scratch vectors. */
+double metric_drift(const Metric *metric, const double *x, double *offset, double *product);

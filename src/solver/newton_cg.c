@@ -1,0 +1,148 @@
+/* Newton's method with diagonally preconditioned conjugate gradients, for large smooth problems.
+ * Each product with the Hessian is one pass. */
+#include "problem/curvature.h"
+#include "solver/line_search.h"
+#include "solver/stopping.h"
+
+#include <string.h>
+
+enum { MOST_PRODUCTS = 250, MOST_IDLE_STEPS = 5 };
+
+typedef struct {
+    double first_norm;    /* rᵀ M⁻¹ r at the start of the fit */
+    double amplification; /* how much the last step gained, over half its rᵀ M⁻¹ r */
+    int idle_steps;
+} NewtonState;
+
+typedef struct {
+    NewtonState now;
+    double damping; /* curvature added to every row in this step */
+    double *inverse, *residual, *direction, *product, *target;
+} NewtonCg;
+
+static void *create(Solver *solver) {
+    NewtonCg *self = POOL_NEW(&solver->pool, NewtonCg, 1);
+    if (!self)
+        return NULL;
+    double **vectors[] = {&self->inverse, &self->residual, &self->direction, &self->product,
+                          &self->target};
+    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
+        *vectors[i] = POOL_NEW(&solver->pool, double, solver->problem->size + TOTALS_ROOM);
+    return self;
+}
+
+static void start(Solver *solver, void *workspace, bool continues) {
+    (void)continues;
+    ((NewtonCg *)workspace)->now = (NewtonState){.amplification = INFINITY};
+    survey_all(solver, NULL);
+    solver_arrive(solver, &solver->now.totals, &solver->problem->penalty, solver->point);
+}
+
+typedef struct {
+    double norm;        /* rᵀ M⁻¹ r */
+    double ridge_bound; /* Σ r²/2λ₂, about the duality gap */
+} Residual;
+
+/* The residual is −∇F. */
+static Residual begin_solve(Solver *solver, NewtonCg *self) {
+    Problem *problem = solver->problem;
+    Residual sums = {0};
+    problem_diagonal(problem, &solver->all, solver->now.lambda, self->inverse);
+    for (int64_t c = 0; c < problem->size; c++) {
+        Term term = penalty_term(&problem->penalty, solver->now.lambda, c);
+        double deviation = penalty_deviation(&problem->penalty, c);
+        double diagonal = self->inverse[c] + term.l2 + self->damping * deviation * deviation;
+        double residual = -solver->gradient[c] - term.l2 * (solver->point[c] - term.mean);
+        self->inverse[c] = diagonal > 0 ? 1 / diagonal : 0;
+        self->residual[c] = residual;
+        self->direction[c] = self->inverse[c] * residual;
+        self->target[c] = solver->point[c];
+        sums.norm += self->direction[c] * residual;
+        sums.ridge_bound += term.l2 > 0            ? residual * residual / (2 * term.l2)
+                            : c < problem->outputs ? self->direction[c] * residual
+                            : residual != 0        ? INFINITY
+                                                   : 0;
+    }
+    return sums;
+}
+
+/* Returns the decrease that the quadratic model promises at the target. */
+static double conjugate_gradients(Solver *solver, NewtonCg *self, double norm, double goal) {
+    Problem *problem = solver->problem;
+    double decrease = 0;
+    for (int products = 0; products < MOST_PRODUCTS && norm > goal; products++) {
+        double curvature = 0, next_norm = 0;
+        problem_hessian_times(problem, &solver->all, solver->now.lambda, self->direction,
+                              self->product);
+        for (int64_t c = 0; c < problem->size; c++) {
+            double deviation = penalty_deviation(&problem->penalty, c);
+            double ridge = penalty_term(&problem->penalty, solver->now.lambda, c).l2;
+            self->product[c] +=
+                (ridge + self->damping * deviation * deviation) * self->direction[c];
+            curvature += self->product[c] * self->direction[c];
+        }
+        if (!(curvature > 0))
+            break;
+        double length = norm / curvature;
+        for (int64_t c = 0; c < problem->size; c++) {
+            self->target[c] += length * self->direction[c];
+            self->residual[c] -= length * self->product[c];
+            next_norm += self->inverse[c] * self->residual[c] * self->residual[c];
+        }
+        for (int64_t c = 0; c < problem->size; c++)
+            self->direction[c] =
+                self->inverse[c] * self->residual[c] + next_norm / norm * self->direction[c];
+        decrease += length * norm / 2;
+        norm = next_norm;
+    }
+    return decrease;
+}
+
+static void step(Solver *solver, void *workspace) {
+    NewtonCg *self = workspace;
+    Problem *problem = solver->problem;
+    survey_all(solver, NULL);
+    double objective = solver_objective(solver);
+    self->damping = problem_flatness(problem, &solver->now.totals);
+    Residual residual = begin_solve(solver, self);
+    if (solver->now.steps == 0)
+        self->now.first_norm = residual.norm;
+    /* Later residuals lie in flatter directions, hence the margin. */
+    double margin = smaller(residual.ridge_bound / residual.norm, 15 * self->now.amplification);
+    bool close = record_estimate(solver, residual.norm > 0 ? margin * residual.norm : 0);
+    if (close && judge(solver))
+        return;
+
+    bool quadratic = problem->spec.loss.type->quadratic;
+    double forcing = quadratic ? 1e-6 : smaller(0.05, sqrt(residual.norm / self->now.first_norm));
+    double sufficient = close ? 0 : 0.3 * solver->settings.tolerance * objective / margin;
+    double decrease = conjugate_gradients(
+        solver, self, residual.norm,
+        smaller(0.5 * residual.norm, larger(forcing * residual.norm, sufficient)));
+    Line line = {&solver->all, &problem->penalty, solver->point,   solver->gradient, self->target,
+                 decrease,     2 * decrease,      self->direction, self->product};
+    bool moved =
+        decrease > 0 && self->now.idle_steps < MOST_IDLE_STEPS && line_search(solver, &line) > 0;
+    if (!moved) {
+        survey_all(solver, NULL);
+        (void)record_estimate(solver, 2 * decrease);
+        if (!judge(solver))
+            solver->now.report.outcome = SOLVER_STALLED;
+        return;
+    }
+    memcpy(solver->point, line.new_x, (size_t)problem->size * sizeof(double));
+    memcpy(solver->gradient, line.new_gradient, (size_t)problem->size * sizeof(double));
+    self->now.amplification = larger(1, 2 * decrease / residual.norm);
+    self->now.idle_steps =
+        decrease > 1e3 * totals_floor(&solver->now.totals) ? 0 : self->now.idle_steps + 1;
+    (void)found_separation(solver);
+}
+
+static int fields(Solver *solver, void *workspace, Field *list) {
+    (void)solver;
+    list[0] = struct_field("newton", &((NewtonCg *)workspace)->now, sizeof(NewtonState));
+    return 1;
+}
+
+const Algorithm newton_cg = {
+    .create = create, .start = start, .step = step, .survey = survey_all, .fields = fields};

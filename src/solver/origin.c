@@ -1,0 +1,74 @@
+#include "solver/origin.h"
+
+#include "penalty/prox.h"
+
+#include <string.h>
+
+void origin_admit(Solver *solver) {
+    const Problem *problem = solver->problem;
+    if (penalty_admits(&problem->penalty, solver->point))
+        return;
+    (void)prox_solve(&(Prox){.penalty = &problem->penalty,
+                             .point = solver->point,
+                             .stiffness = 1,
+                             .result = solver->gradient});
+    memcpy(solver->point, solver->gradient, (size_t)problem->size * sizeof(double));
+}
+
+/* The projection onto a simplex would make every coefficient non-zero. */
+static void fill_simplex(const Penalty *penalty, double *point) {
+    double missing = -penalty_excess(penalty, point) * penalty->constraint.size;
+    for (int64_t c = penalty->intercepts; c < penalty->count && missing > 0; c++) {
+        double upper = penalty_term(penalty, 0, c).upper,
+               added = smaller(missing, upper - point[c]);
+        point[c] = smaller(upper, point[c] + added);
+        missing -= added;
+    }
+}
+
+static double link_of(const LossType *type, double mean) {
+    double share = clamp(mean, 1e-12, 1 - 1e-12);
+    if (type->link == LINK_IDENTITY)
+        return type->target == TARGET_TWO_LABELS ? 2 * mean - 1 : mean;
+    return log(type->link == LINK_LOGIT ? share / (1 - share) : larger(mean, 1e-300));
+}
+
+static void guess_intercepts(Problem *problem, double *intercepts) {
+    const ProblemSpec *spec = &problem->spec;
+    int outputs = problem->outputs, width = spec->loss.target_width;
+    double *means = problem->scratch; /* of each target, then of the offset */
+    memset(means, 0, ((size_t)outputs + 1) * sizeof *means);
+    for (int k = 0; k < width; k++) {
+        double sum = 0;
+        for (int64_t row = 0; row < problem->matrix.rows; row++) {
+            double y = spec->target[row * width + k], weight = row_weight(problem, row);
+            if (width < outputs)
+                means[(int)y] += weight;
+            else
+                sum += weight * y;
+        }
+        means[k] += sum;
+    }
+    for (int64_t row = 0; spec->offset && row < problem->matrix.rows; row++)
+        means[outputs] += row_weight(problem, row) * spec->offset[row];
+    comm_sum(problem->comm, means, outputs + 1LL);
+    for (int k = 0; k < outputs; k++)
+        intercepts[k] = link_of(spec->loss.type, means[k]) - means[outputs];
+    comm_unify(problem->comm, intercepts, outputs);
+}
+
+void origin_choose(Solver *solver) {
+    Problem *problem = solver->problem;
+    const Penalty *penalty = &problem->penalty;
+    if (solver->settings.method == METHOD_AUTO) {
+        for (int64_t c = 0; (penalty->mean || penalty->lower) && c < problem->size; c++) {
+            Term term = penalty_term(penalty, 0, c);
+            solver->point[c] = clamp(term.mean, term.lower, term.upper);
+        }
+        if (penalty->constraint.kind == CONSTRAINT_SIMPLEX)
+            fill_simplex(penalty, solver->point);
+        if (problem->spec.intercept)
+            guess_intercepts(problem, solver->point);
+    }
+    origin_admit(solver);
+}

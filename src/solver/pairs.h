@@ -1,0 +1,41 @@
+/* Limited-memory BFGS on top of the metric: B = γB₀ + Σ (aᵢaᵢᵀ − bᵢbᵢᵀ), one term for each recent
+ * step s and its change of gradient y. Local. */
+#pragma once
+
+#include "solver/metric.h"
+
+enum { PAIRS = 8, RANK = 2 * PAIRS };
+
+typedef struct {
+    int64_t length; /* of each vector */
+    int64_t added;  /* pair n lies in slot n % PAIRS */
+} PairsState;
+
+typedef struct {
+    PairsState now;
+    double *steps, *changes; /* PAIRS × length */
+
+    /* Set by pairs_prepare. */
+    double gamma;
+    double *factors;  /* length × RANK: the a's, then the b's; unused without pairs */
+    double *diagonal; /* B's */
+
+    double *images, *work; /* B₀s; both PAIRS × length */
+    int64_t imaged[PAIRS]; /* the metric's version for each image, or 0 */
+} Pairs;
+
+void pairs_reserve(Pairs *pairs, int64_t capacity, Pool *pool);
+void pairs_clear(Pairs *pairs, int64_t length);
+/* Coordinate a of the new working set was from[a] of the old, or is new if that is -1. */
+void pairs_renumber(Pairs *pairs, const int64_t *from, int64_t length);
+void pairs_add(Pairs *pairs, const double *x, const double *new_x, const double *gradient,
+               const double *new_gradient);
+void pairs_prepare(Pairs *pairs, const Metric *metric);
+
+static inline int pairs_count(const Pairs *pairs) {
+    return (int)min_count(PAIRS, pairs->now.added);
+}
+
+static inline double pairs_sign(int column) {
+    return column < PAIRS ? 1 : -1;
+}

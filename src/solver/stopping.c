@@ -1,0 +1,105 @@
+#include "solver/stopping.h"
+
+#include "problem/gap.h"
+
+/* The relative error at which a Newton step that is still long shows that there is no optimum.
+ * Much later, the curvature along it would be lost to rounding. */
+static const double probe_error = 1e-9;
+
+void record_decrease(Solver *solver, double decrease) {
+    solver->now.decreases[solver->now.steps++ % HISTORY] = larger(0, decrease);
+}
+
+double remaining_by_history(const Solver *solver) {
+    const Progress *now = &solver->now;
+    int64_t window = min_count(HISTORY / 2, max_count(1, now->steps / 6));
+    if (now->steps < 2)
+        return INFINITY;
+    double recent = 0, earlier = 0;
+    for (int64_t back = 1; back <= window; back++) {
+        recent += now->decreases[(now->steps - back) % HISTORY];
+        earlier += now->decreases[(now->steps - window - back) % HISTORY];
+    }
+    double rate = recent < 0.95 * earlier ? recent / earlier : 0.95;
+    return recent * rate / (1 - rate);
+}
+
+static bool may_fall_forever(const Solver *solver) {
+    const Problem *problem = solver->problem;
+    return problem->spec.loss.type->link != LINK_IDENTITY && !solver->confined &&
+           (solver->now.lambda == 0 || problem->penalty.factor);
+}
+
+bool record_estimate(Solver *solver, double remaining) {
+    Progress *now = &solver->now;
+    double objective = solver_objective(solver);
+    bool negligible = remaining <= 16 * totals_floor(&now->totals) ||
+                      objective <= 64 * totals_floor(&now->totals);
+    now->report.estimate = negligible ? 0 : smaller(1, remaining / objective);
+    return now->report.estimate <= solver->settings.tolerance ||
+           (now->report.estimate <= probe_error && !now->probed && may_fall_forever(solver));
+}
+
+double allowed_gap(const Solver *solver) {
+    double tolerance = solver->settings.tolerance;
+    return (solver->settings.certify ? tolerance : sqrt(tolerance)) * solver_objective(solver) +
+           64 * totals_floor(&solver->now.totals);
+}
+
+/* F less the best dual value so far. */
+static double known_gap(const Solver *solver) {
+    double objective = solver_objective(solver);
+    return larger(0, objective - solver->now.lower_bound) +
+           totals_noise(&solver->now.totals, objective);
+}
+
+static void report_gap(Solver *solver, double gap) {
+    solver->now.report.gap = relative_gap(gap, solver_objective(solver), &solver->now.totals);
+}
+
+bool measure_gap(Solver *solver) {
+    Progress *now = &solver->now;
+    double objective = solver_objective(solver);
+    Gap gap = problem_gap(solver->problem, now->lambda, solver->point, solver->gradient,
+                          &now->totals, 1e-3 * solver->settings.tolerance * objective);
+    now->lower_bound = larger(now->lower_bound, objective - gap.value);
+    now->report.gap_is_bound = gap.exists;
+    report_gap(solver, smaller(gap.value, known_gap(solver)));
+    if (!gap.exists && now->report.gap > 0)
+        now->report.gap = now->report.estimate;
+    return gap.runs_away && !solver->confined;
+}
+
+bool judge(Solver *solver) {
+    Progress *now = &solver->now;
+    SolverReport *report = &now->report;
+    bool runs_away = false;
+    if (now->probed && known_gap(solver) <= 1e-3 * allowed_gap(solver))
+        report_gap(solver, known_gap(solver));
+    else
+        runs_away = measure_gap(solver);
+    now->probed = report->estimate <= probe_error && !runs_away;
+
+    double tolerance = solver->settings.tolerance;
+    bool proven = report->gap_is_bound && report->gap <= tolerance;
+    bool bounded = report->gap_is_bound
+                       ? report->gap * solver_objective(solver) <= allowed_gap(solver)
+                       : !solver->settings.certify;
+    if (runs_away && report->estimate <= probe_error && report->gap > 0)
+        report->outcome = SOLVER_NO_OPTIMUM;
+    else if (!runs_away && (proven || (bounded && report->estimate <= tolerance)))
+        report->outcome = SOLVER_CONVERGED;
+    else if (!report->gap_is_bound && report->estimate <= tolerance)
+        report->outcome = SOLVER_STALLED; /* nothing can certify it */
+    return report->outcome != SOLVER_RUNNING;
+}
+
+bool found_separation(Solver *solver) {
+    Progress *now = &solver->now;
+    Link link = solver->problem->spec.loss.type->link;
+    if ((link != LINK_LOGIT && link != LINK_SOFTMAX) || solver->confined ||
+        now->penalty_value != 0 || now->totals.loss > 1e-10)
+        return false;
+    now->report.outcome = SOLVER_NO_OPTIMUM;
+    return true;
+}

@@ -1,0 +1,26 @@
+/* When a fit is over. */
+#pragma once
+
+#include "solver/state.h"
+
+/* Counts a step by which F fell this much. */
+void record_decrease(Solver *solver, double decrease);
+
+/* What is left of F − F* if the recent decreases keep shrinking as they have; infinite while too
+ * few are known. */
+double remaining_by_history(const Solver *solver);
+
+/* Takes the algorithm's guess at F − F*; true if that is small enough to call `judge`. */
+bool record_estimate(Solver *solver, double remaining);
+
+/* The largest absolute gap that convergence allows. */
+double allowed_gap(const Solver *solver);
+
+/* Collective, after a survey. Brings the reported gap up to date; true if F may fall forever. */
+bool measure_gap(Solver *solver);
+
+/* Collective, after a survey. Sets the outcome, and returns true, if the fit is over. */
+bool judge(Solver *solver);
+
+/* Sets the outcome, and returns true, if every row is classified with near certainty at no cost. */
+bool found_separation(Solver *solver);

@@ -1,0 +1,46 @@
+#include "solver/subproblem.h"
+
+#include <string.h>
+
+void subproblem_reserve(Subproblem *model, int64_t capacity, Pool *pool) {
+    int64_t response = RANK + model->metric->place_capacity;
+    model->z = POOL_NEW(pool, double, capacity + 2);
+    model->response = POOL_NEW(pool, double, response);
+    model->scratch = POOL_NEW(pool, double, SUBPROBLEM_VECTORS *max_count(capacity, response));
+}
+
+double subproblem_curvature(const Subproblem *model) {
+    double sum = 0;
+    for (int i = 0; i < RANK; i++)
+        sum += pairs_sign(i) * model->response[i] * model->response[i];
+    for (int64_t a = 0; a < model->penalty->count; a++) {
+        double move = model->z[a] - model->x[a];
+        sum += move * (model->has_gram ? model->response[RANK + model->metric->places[a]]
+                                       : model->pairs->gamma * model->metric->diagonal[a] * move);
+    }
+    return sum;
+}
+
+double subproblem_value(const Subproblem *model) {
+    double linear = 0;
+    for (int64_t a = 0; a < model->penalty->count; a++)
+        linear += model->gradient[a] * (model->z[a] - model->x[a]);
+    return linear + penalty_change(model->penalty, model->lambda, model->x, model->z) +
+           subproblem_curvature(model) / 2;
+}
+
+void subproblem_jump(Subproblem *model, const double *z) {
+    for (int64_t a = 0; a < model->penalty->count; a++)
+        subproblem_move(model, a, z[a]);
+}
+
+void subproblem_solve(Subproblem *model, Accuracy accuracy) {
+    model->has_gram = model->metric->now.shape != METRIC_DIAGONAL;
+    model->has_pairs = pairs_count(model->pairs) > 0;
+    memcpy(model->z, model->x, (size_t)model->penalty->count * sizeof(double));
+    memset(model->response, 0, (size_t)response_length(model) * sizeof(double));
+    if (model->penalty->constraint.kind == CONSTRAINT_NONE)
+        descend_by_coordinates(model, accuracy);
+    else
+        descend_in_constraint(model, accuracy);
+}

@@ -1,0 +1,84 @@
+/* The quadratic model over the working set, minimised without touching the rows:
+ *     q(z) = g·(z − x) + (z − x)ᵀ B (z − x) / 2 + h(z) − h(x).
+ * Local, and the same on every rank. */
+#pragma once
+
+#include "penalty/prox.h"
+#include "solver/pairs.h"
+
+typedef struct Face Face;
+
+typedef struct {
+    const Metric *metric;
+    const Pairs *pairs;
+    const Penalty *penalty;
+    double lambda;
+    const double *x, *gradient;
+
+    /* z, and B (z − x) in two parts: RANK signed sums against the pairs' factors, then for a Gram
+     * metric B₀ (z − x) by place. Both are linear in z. */
+    double *z, *response;
+    bool has_gram, has_pairs;
+
+    double *scratch; /* SUBPROBLEM_VECTORS × the longer of z and response */
+    Face *face;
+} Subproblem;
+
+enum { SUBPROBLEM_VECTORS = 14 };
+
+/* Solving may stop once what is left is below `relative` of the decrease, or below `absolute`.
+ * A decrease under `decisive` ends the fit, so it is made sure of. */
+typedef struct {
+    double relative, absolute, decisive;
+} Accuracy;
+
+void subproblem_reserve(Subproblem *model, int64_t capacity, Pool *pool);
+/* Leaves the minimiser in z. */
+void subproblem_solve(Subproblem *model, Accuracy accuracy);
+
+double subproblem_value(const Subproblem *model);
+/* (z − x)ᵀ B (z − x) */
+double subproblem_curvature(const Subproblem *model);
+/* Moves all of z. */
+void subproblem_jump(Subproblem *model, const double *z);
+
+void descend_by_coordinates(Subproblem *model, Accuracy accuracy);
+void descend_in_constraint(Subproblem *model, Accuracy accuracy);
+
+static inline int64_t response_length(const Subproblem *model) {
+    return RANK + (model->has_gram ? model->metric->blocks * model->metric->now.stride : 0);
+}
+
+/* The smooth part's derivative at z. */
+static inline double subproblem_slope(const Subproblem *model, int64_t a) {
+    double slope = model->gradient[a];
+    if (model->has_gram)
+        slope += model->response[RANK + model->metric->places[a]];
+    else
+        slope += model->pairs->gamma * model->metric->diagonal[a] * (model->z[a] - model->x[a]);
+    if (!model->has_pairs)
+        return slope;
+    const double *u = model->pairs->factors + a * RANK, *sums = model->response;
+    double parts[4];
+    for (int i = 0; i < 4; i++)
+        parts[i] = (u[i] * sums[i] + u[i + 4] * sums[i + 4]) +
+                   (u[i + 8] * sums[i + 8] + u[i + 12] * sums[i + 12]);
+    return slope + ((parts[0] + parts[2]) + (parts[1] + parts[3]));
+}
+
+static inline void subproblem_move(Subproblem *model, int64_t a, double to) {
+    double change = to - model->z[a];
+    if (change == 0)
+        return;
+    model->z[a] = to;
+    if (model->has_gram)
+        metric_add_column(model->metric, a, change, model->response + RANK);
+    if (!model->has_pairs)
+        return;
+    const double *restrict u = model->pairs->factors + a * RANK;
+    double *restrict sums = model->response;
+    for (int i = 0; i < PAIRS; i++) {
+        sums[i] += change * u[i];
+        sums[PAIRS + i] -= change * u[PAIRS + i];
+    }
+}

@@ -1,0 +1,215 @@
+#include "solver/working_set.h"
+
+#include "penalty/prox.h"
+
+#include <string.h>
+
+void working_set_reserve(WorkingSet *set, const Problem *problem, Pool *pool) {
+    int64_t size = problem->size;
+    selection_reserve(&set->selection, problem, size, pool);
+    penalty_reserve_subset(&set->penalty, &problem->penalty, pool);
+    set->x = POOL_NEW(pool, double, size);
+    set->gradient = POOL_NEW(pool, double, size + TOTALS_ROOM);
+    set->position_of = POOL_NEW(pool, int32_t, size);
+    set->came_from = POOL_NEW(pool, int64_t, size);
+    set->candidates = POOL_NEW(pool, Candidate, size);
+    set->list = POOL_NEW(pool, int64_t, size);
+}
+
+static Group block_at(const Penalty *penalty, const int64_t *leader) {
+    return penalty_in_group(penalty, *leader)
+               ? penalty_group(penalty, 0, penalty->group_of[*leader])
+               : (Group){.members = leader, .size = 1};
+}
+
+static int64_t append_block(WorkingSet *set, const Penalty *penalty, int64_t leader,
+                            int64_t count) {
+    Group block = block_at(penalty, &leader);
+    memcpy(set->list + count, block.members, (size_t)block.size * sizeof *set->list);
+    return count + block.size;
+}
+
+static void adopt_list(WorkingSet *set, const Problem *problem, int64_t count) {
+    Selection *selection = &set->selection;
+    set->only_appended = count >= selection->count;
+    for (int64_t a = 0; a < count; a++) {
+        set->came_from[a] = set->position_of[set->list[a]] - 1;
+        set->only_appended =
+            set->only_appended && (a >= selection->count || set->came_from[a] == a);
+    }
+    for (int64_t a = 0; a < selection->count; a++)
+        set->position_of[selection->coordinates[a]] = 0;
+    for (int64_t a = 0; a < count; a++)
+        set->position_of[set->list[a]] = (int32_t)a + 1;
+    selection_set(selection, problem, set->list, count);
+    penalty_select(&set->penalty, &problem->penalty, set->list, count);
+}
+
+static void adopt(WorkingSet *set, const Solver *solver, int64_t count) {
+    adopt_list(set, solver->problem, count);
+    for (int64_t a = 0; a < count; a++) {
+        set->x[a] = solver->point[set->list[a]];
+        set->gradient[a] = solver->gradient[set->list[a]];
+    }
+}
+
+void working_set_restore(WorkingSet *set, const Problem *problem, int64_t count) {
+    memcpy(set->list, set->selection.coordinates, (size_t)count * sizeof *set->list);
+    adopt_list(set, problem, count);
+}
+
+/* A block may be left out only while it is 0, and 0 is where its penalty rests. */
+static bool is_needed(const Solver *solver, int64_t leader) {
+    const Penalty *penalty = &solver->problem->penalty;
+    Group block = block_at(penalty, &leader);
+    for (int64_t i = 0; i < block.size; i++) {
+        int64_t c = block.members[i];
+        if (c < penalty->intercepts || solver->point[c] != 0 ||
+            (penalty->mean && penalty->mean[penalty_entry(penalty, c)] != 0))
+            return true;
+    }
+    return false;
+}
+
+static bool is_unpenalised(const Penalty *penalty, int64_t c) {
+    return penalty_deviation(penalty, c) > 0 &&
+           (penalty_scale(penalty, c) == 0 ||
+            (penalty->factor && penalty->factor[penalty_entry(penalty, c)] == 0));
+}
+
+void working_set_reset(WorkingSet *set, const Solver *solver, bool with_unpenalised) {
+    const Penalty *penalty = &solver->problem->penalty;
+    bool plain = !penalty->group_of && !penalty->mean && !with_unpenalised;
+    int64_t count = 0;
+    for (int64_t c = 0; c < penalty->count; c++) {
+        if (plain && c >= penalty->intercepts && solver->point[c] == 0)
+            continue;
+        if (penalty_leads(penalty, c) &&
+            (is_needed(solver, c) || (with_unpenalised && is_unpenalised(penalty, c))))
+            count = append_block(set, penalty, c, count);
+    }
+    adopt(set, solver, count);
+}
+
+void working_set_take_all(WorkingSet *set, const Solver *solver) {
+    const Penalty *penalty = &solver->problem->penalty;
+    int64_t count = set->selection.count;
+    memcpy(set->list, set->selection.coordinates, (size_t)count * sizeof *set->list);
+    for (int64_t c = 0; c < penalty->count; c++)
+        if (set->position_of[c] == 0 && penalty_leads(penalty, c))
+            count = append_block(set, penalty, c, count);
+    adopt(set, solver, count);
+}
+
+/* The constraint's multiplier, from a short step inside the working set. */
+static double multiplier_of(WorkingSet *set, const Solver *solver) {
+    if (set->penalty.constraint.kind == CONSTRAINT_NONE)
+        return 0;
+    double *diagonal = solver->problem->scratch, *moved = (double *)set->candidates;
+    for (int64_t a = 0; a < set->penalty.count; a++)
+        diagonal[a] = larger(1e-100, set->penalty.deviation[a] * set->penalty.deviation[a]);
+    double stiffness = 100 * larger(solver->now.totals.curvature, 1e-12);
+    return prox_solve(&(Prox){&set->penalty, solver->now.lambda, set->x, set->gradient, diagonal,
+                              stiffness, moved});
+}
+
+Demand working_set_demand(WorkingSet *set, const Solver *solver, double level) {
+    const Penalty penalty = solver->problem->penalty;
+    const double *gradient = solver->gradient;
+    double multiplier = set->multiplier = multiplier_of(set, solver);
+    double l1 = solver->now.lambda * penalty.l1_ratio;
+    double push = penalty.constraint.kind == CONSTRAINT_SIMPLEX ? fabs(multiplier) : 0;
+    Demand demand = {0};
+    for (int64_t j = 1, c = penalty.width; c < penalty.count; j++) {
+        double bar = level * l1 * (penalty.factor ? penalty.factor[j] : 1) *
+                         (penalty.scale ? penalty.scale[j] : 1) -
+                     push;
+        for (int64_t end = c + penalty.width; c < end; c++) {
+            if (penalty_in_group(&penalty, c) ? !penalty_leads(&penalty, c)
+                                              : fabs(gradient[c]) <= bar)
+                continue;
+            if (set->position_of[c] != 0)
+                continue;
+            Pressure pressure = penalty_pressure(&penalty, c, solver->point, gradient, multiplier);
+            if (pressure.pull <= level * l1 * pressure.threshold)
+                continue;
+            double excess =
+                (pressure.pull - l1 * pressure.threshold) / larger(pressure.unit, 1e-150);
+            set->candidates[demand.candidates++] = (Candidate){excess, c};
+            demand.violators += excess > 0;
+            demand.gain += excess > 0 ? excess * excess * (double)block_at(&penalty, &c).size : 0;
+        }
+    }
+    demand.gain /= 2 * larger(solver->now.totals.curvature, 1e-200);
+    return demand;
+}
+
+/* The score of rank `rank` from the top; reorders `scores`. */
+static double ranked_score(double *scores, int64_t count, int64_t rank) {
+    for (int64_t low = 0, high = count - 1; low < high;) {
+        double pivot = scores[low + (high - low) / 2];
+        int64_t i = low, j = high;
+        while (i <= j) {
+            while (scores[i] > pivot)
+                i++;
+            while (scores[j] < pivot)
+                j--;
+            if (i <= j) {
+                double swapped = scores[i];
+                scores[i++] = scores[j];
+                scores[j--] = swapped;
+            }
+        }
+        if (rank <= j)
+            high = j;
+        else if (rank >= i)
+            low = i;
+        else
+            break;
+    }
+    return scores[rank];
+}
+
+static int64_t keep_members(WorkingSet *set, const Solver *solver, bool prune, double level) {
+    const Penalty *penalty = &solver->problem->penalty;
+    double bar = level * solver->now.lambda * penalty->l1_ratio;
+    int64_t count = 0;
+    for (int64_t a = 0; a < set->selection.count; a++) {
+        int64_t c = set->selection.coordinates[a];
+        if (!penalty_leads(penalty, c))
+            continue;
+        if (prune && !is_needed(solver, c)) {
+            Pressure pressure =
+                penalty_pressure(penalty, c, solver->point, solver->gradient, set->multiplier);
+            if (pressure.pull <= bar * pressure.threshold)
+                continue;
+        }
+        count = append_block(set, penalty, c, count);
+    }
+    return count;
+}
+
+bool working_set_admit(WorkingSet *set, const Solver *solver, Demand demand, int64_t budget,
+                       bool prune, double level) {
+    const Penalty *penalty = &solver->problem->penalty;
+    double *scores = solver->problem->scratch, members = 0;
+    for (int64_t i = 0; i < demand.candidates; i++) {
+        scores[i] = set->candidates[i].score;
+        members += (double)block_at(penalty, &set->candidates[i].leader).size;
+    }
+    int64_t blocks = (int64_t)ceil((double)budget * (double)demand.candidates / larger(1, members));
+    double bar = blocks < demand.candidates ? ranked_score(scores, demand.candidates, blocks - 1)
+                                            : -INFINITY;
+    int64_t count = keep_members(set, solver, prune, level), ties = blocks, violators = 0;
+    for (int64_t i = 0; i < demand.candidates; i++)
+        ties -= set->candidates[i].score > bar;
+    for (int64_t i = 0; i < demand.candidates; i++) {
+        Candidate candidate = set->candidates[i];
+        if (candidate.score > bar || (candidate.score == bar && ties-- > 0)) {
+            count = append_block(set, penalty, candidate.leader, count);
+            violators += candidate.score > 0;
+        }
+    }
+    adopt(set, solver, count);
+    return violators < demand.violators;
+}
