@@ -18,7 +18,8 @@ typedef struct {
     const ProblemSpec *spec;
     double lambda;
     const double *coefficients;
-    bool on_l1_face; /* the simplex, or the boundary of the L1 ball */
+    const bool *tied; /* at rest, but free to leave at no cost */
+    bool on_l1_face;  /* the simplex, or the boundary of the L1 ball */
 
     /* Free coefficients. Those of an active group share a direction: along the group's vector. */
     int64_t count, directions;
@@ -56,6 +57,11 @@ static void add_feature(Support *support, int64_t feature) {
     for (int k = 0; k < outputs; k++) {
         int64_t position = (feature + 1) * outputs + k;
         double value = support->coefficients[position];
+        if (support->tied[position] && terms->l1_ratio == 1 && !terms->group &&
+            !terms->group_classes) {
+            add(support, position, support->directions++, 1);
+            continue;
+        }
         bool is_only_shift = outputs > 1 && !penalised && added == outputs - 1;
         if (is_pinned(support, feature, value) || (is_only_shift && !support->on_l1_face))
             continue;
@@ -177,6 +183,7 @@ bool uniqueness_judge(Problem *problem, const ProblemSpec *spec, double lambda,
     Support support = {.spec = spec,
                        .lambda = lambda,
                        .coefficients = coefficients,
+                       .tied = verification->audit.tied,
                        .on_l1_face = active,
                        .positions = POOL_NEW(&pool, int64_t, most)};
     support.direction_of = POOL_NEW(&pool, int64_t, most);

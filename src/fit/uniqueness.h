@@ -4,7 +4,7 @@
 #include "fit/verify.h"
 
 /* Collective. `problem` is that of `spec`, and `coefficients` are optimal for it at `lambda`.
- * Fills unique, reason, support and curvature. */
+ * Reads the audit's ties, and fills unique, reason, support and curvature. */
 bool uniqueness_judge(Problem *problem, const ProblemSpec *spec, double lambda,
                       const double *coefficients, Comm *comm, Verification *verification,
                       pf_error *error);

@@ -28,17 +28,21 @@ bool fit_verify(const pf_model *model, int fit, const pf_data *data, Comm *comm,
                                    .same_data = data_fingerprint(data, comm) == model->fingerprint,
                                    .reason = "the coefficients are not optimal for this data",
                                    .curvature = NAN};
-    ResponseCoding coding = {model->loss, model->loss_parameter, NULL, model->classes,
-                             model->class_count};
+    ResponseCoding coding = {.type = model->loss,
+                             .parameter = model->loss_parameter,
+                             .classes = model->classes,
+                             .class_count = model->class_count};
     Response response;
     bool done = response_create(&response, data, &coding, comm, error);
     if (done) {
         ProblemSpec spec = problem_of_model(model, data, &response);
         const double *coefficients = model_expand(model, fit, &response.pool);
+        verification->audit.tied = POOL_NEW(&response.pool, bool, model_coefficient_count(model));
         (void)pool_check(&response.pool, error);
         done = comm_agree(comm, error) && resources_check(&spec, comm, error) &&
                examine(&spec, model->fits[fit].lambda, coefficients, comm, verification, error);
     }
+    verification->audit.tied = NULL;
     response_free(&response);
     return done;
 }

@@ -1,0 +1,157 @@
+/* Every loss × penalty × constraint, dense and sparse, against the optima in data/grid.tsv.
+ * The variable GRID_ONLY keeps the cases whose options contain it. */
+#include "support/ranks.h"
+
+#include "fit/verify.h"
+#include "objective.h"
+#include "sample.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The stored optima are good to about this, relatively. */
+static const double oracle_error = 3e-9;
+
+typedef struct {
+    const char *options;
+    int every; /* runs one case in so many */
+    bool may_stop_short, verify;
+} Variant;
+
+typedef struct {
+    const Table *table;
+    double optimum;
+    bool sparse;
+    char options[512];
+} Case;
+
+static const char *judge_gap(double gap, bool is_bound, double error) {
+    return is_bound && !(gap >= error - oracle_error) ? "the gap is below the true error" : NULL;
+}
+
+static const char *judge_fit(const pf_model *model, const pf_options *options, double objective,
+                             double error) {
+    const ModelFit *fit = &model->fits[0];
+    double intercepts = 0;
+    for (int k = 0; k < model->outputs; k++)
+        intercepts += fit->intercepts[k];
+    if (!isfinite(objective))
+        return "a constraint is broken";
+    if (!(fabs(fit->objective - objective) <= 1e-11 * objective))
+        return "the reported objective is not that of the coefficients";
+    if (error < -oracle_error)
+        return "the objective is below the optimum";
+    if (fit->converged && error > model->tolerance + oracle_error)
+        return "the error is above the tolerance";
+    if (fit->converged && !fit->gap_is_bound)
+        return "there is no bound";
+    if (fit->converged && fit->gap > (options->certify ? model->tolerance : sqrt(model->tolerance)))
+        return "the gap is too wide to stop";
+    if ((model->outputs > 1 || options->no_intercept) && fabs(intercepts) > 1e-12)
+        return "the intercepts do not sum to 0";
+    return judge_gap(fit->gap, fit->gap_is_bound, error);
+}
+
+static const char *judge_verification(const pf_model *model, const pf_data *data, Comm *comm,
+                                      double objective, double error) {
+    Verification verification;
+    pf_error failure = {0};
+    if (!fit_verify(model, 0, data, comm, &verification, &failure))
+        return "verify failed";
+    const Audit *audit = &verification.audit;
+    if (!verification.same_data || !audit->feasible)
+        return "verify finds other data or a broken constraint";
+    if (!(fabs(audit->objective - objective) <= 1e-11 * objective))
+        return "verify finds another objective";
+    if (model->fits[0].converged && !verification.optimal)
+        return "verify rejects a converged fit";
+    return judge_gap(audit->gap, audit->gap_is_bound, error)
+               ? "verify's gap is below the true error"
+               : NULL;
+}
+
+static bool passes(const Case *test, const Variant *variant, Comm *comm) {
+    pf_options *options = sample_options(test->options);
+    pf_data *data = sample_data(test->table, options, test->sparse, comm);
+    pf_data *whole = sample_data(test->table, options, false, &(Comm){.size = 1});
+    pf_error failure;
+    pf_model *model = sample_fit(data, options, false, comm, NULL, &failure);
+    const char *flaw = NULL;
+    double error = NAN;
+    if (!model || (failed(&failure) && !variant->may_stop_short))
+        flaw = failure.message;
+    if (model) {
+        double objective = plain_objective(model, 0, whole);
+        error = (objective - test->optimum) / objective;
+        flaw = flaw ? flaw : judge_fit(model, options, objective, error);
+        if (!flaw && variant->verify)
+            flaw = judge_verification(model, data, comm, objective, error);
+    }
+    if (flaw && comm->rank == 0)
+        print_error("%s %s %s: %s (error %.2g, gap %.2g)\n", strrchr(test->table->path, '/') + 1,
+                    test->sparse ? "sparse" : "dense", test->options, flaw, error,
+                    model ? model->fits[0].gap : NAN);
+    if (model)
+        model_destroy(model);
+    data_destroy(whole);
+    data_destroy(data);
+    options_destroy(options);
+    return !flaw;
+}
+
+/* Two ranks add little to one and three, so they run a tenth of the cases. */
+static void run_variant(Comm *comm, Variant variant) {
+    Table grid = sample_table("grid.tsv");
+    Table tall = sample_table("tall.csv"), wide = sample_table("wide.csv");
+    const char *only = getenv("GRID_ONLY");
+    int every = only ? 1 : variant.every * (comm->size == 2 ? 11 : 1), failures = 0;
+    assert_true(grid.rows > 900);
+    for (int64_t row = 0; row < grid.rows; row += every)
+        for (int sparse = 0; sparse < 2; sparse++) {
+            Case test = {strcmp(table_text(&grid, row, 0), "wide.csv") == 0 ? &wide : &tall,
+                         strtod(table_text(&grid, row, 1), NULL), sparse, ""};
+            (void)snprintf(test.options, sizeof test.options, "%s %s", table_text(&grid, row, 2),
+                           variant.options);
+            if (!only || strstr(test.options, only))
+                failures += !passes(&test, &variant, comm);
+        }
+    table_free(&wide);
+    table_free(&tall);
+    table_free(&grid);
+    assert_int_equal(failures, 0);
+}
+
+static void default_settings_reach_the_optimum(void **state) {
+    run_variant(*state, (Variant){"", 1, .verify = true});
+}
+
+static void a_loose_tolerance_is_met(void **state) {
+    run_variant(*state, (Variant){"--tol 1e-3", .every = 3});
+}
+
+static void a_certified_gap_reaches_the_tolerance(void **state) {
+    run_variant(*state, (Variant){"--tol 1e-9 --certify", .every = 5});
+}
+
+static void the_gap_bounds_the_error_far_from_the_optimum(void **state) {
+    run_variant(*state, (Variant){"--max-iter 1", 3, true, true});
+    run_variant(*state, (Variant){"--solver gradient --max-iter 4", 5, true, true});
+}
+
+static void textbook_solvers_reach_the_optimum(void **state) {
+    run_variant(*state, (Variant){"--solver accelerated", .every = 13});
+    run_variant(*state, (Variant){"--solver gradient --tol 1e-4", .every = 29});
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(default_settings_reach_the_optimum),
+        cmocka_unit_test(a_loose_tolerance_is_met),
+        cmocka_unit_test(a_certified_gap_reaches_the_tolerance),
+        cmocka_unit_test(the_gap_bounds_the_error_far_from_the_optimum),
+        cmocka_unit_test(textbook_solvers_reach_the_optimum),
+    };
+    return cmocka_run_group_tests(tests, ranks_setup, ranks_teardown);
+}
