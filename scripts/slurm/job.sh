@@ -35,7 +35,8 @@ fi
 cpus=${SLURM_CPUS_PER_TASK:-}
 unset OMP_NUM_THREADS
 case $launcher in
-srun) launch=(srun --mpi=pmix --kill-on-bad-exit ${cpus:+"--cpus-per-task=$cpus"}) ;;
+# Killing the other ranks as soon as one exits would turn their 75 into 137.
+srun) launch=(srun --mpi=pmix --kill-on-bad-exit=0 --wait=60 ${cpus:+"--cpus-per-task=$cpus"}) ;;
 mpirun) launch=(mpirun --bind-to none) ;;
 *)
     echo "the launcher must be srun or mpirun, not '$launcher'" >&2
@@ -55,12 +56,19 @@ while ((interrupted)); do
 done
 
 # 75 is a stop with a checkpoint. A warning that comes before proxfit has started kills it instead.
-if ((status == 75 || (warned && status > 3))); then
-    if ((${SLURM_RESTART_COUNT:-0} < ${PROXFIT_MAX_REQUEUES:-100})); then
-        echo "requeueing job $job" >&2
-        scontrol requeue "$job"
-    else
-        echo "job $job has been requeued $SLURM_RESTART_COUNT times; submit it again to go on" >&2
-    fi
+((status == 75 || (warned && status > 3))) || exit "$status"
+if ((${SLURM_RESTART_COUNT:-0} >= ${PROXFIT_MAX_REQUEUES:-100})); then
+    echo "job $job has been requeued $SLURM_RESTART_COUNT times; submit it again to go on" >&2
+    exit "$status"
 fi
+
+# The controller may be busy or restarting. A job that was cancelled must stay so.
+for _ in 1 2 3 4 5; do
+    if state=$(squeue --noheader --jobs="$job" --format=%T); then
+        [[ $state == RUNNING ]] || break
+        echo "requeueing job $job" >&2
+        scontrol requeue "$job" && break
+    fi
+    sleep 10
+done
 exit "$status"

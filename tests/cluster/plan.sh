@@ -22,7 +22,7 @@ for line in nodes=3 ntasks-per-node=1 cpus-per-task=5 time=1:30:00 requeue signa
     expect_match "^#SBATCH --$line\$" job.sh
 done
 
-# Stand-ins for srun and scontrol record what they are asked.
+# Stand-ins for SLURM's commands record what they are asked.
 mkdir bin
 cat >bin/srun <<'END'
 #!/bin/sh
@@ -30,6 +30,8 @@ printf '%s\0' "$@" | jq -Rs 'split("\u0000")' >words.json
 exit "$STATUS"
 END
 printf '#!/bin/sh\necho "$*" >>requests\n' >bin/scontrol
+# shellcheck disable=SC2016
+printf '#!/bin/sh\necho "${STATE:-RUNNING}"\n' >bin/squeue
 chmod +x bin/*
 turn() { env PATH="$PWD/bin:$PATH" SLURM_JOB_ID=7 "$@" bash job.sh; }
 
@@ -40,6 +42,7 @@ expect_json words.json 'index(["cv"]) and index([$output]) and index(["--restart
 expect_exit 75 turn STATUS=75 SLURM_RESTART_COUNT=1 SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=2
 expect_json words.json 'index(["--restart"]) | not'
 expect_exit 75 turn STATUS=75 SLURM_RESTART_COUNT=100
+expect_exit 75 turn STATUS=75 STATE=COMPLETING
 for status in 0 1 3; do expect_exit $status turn STATUS=$status; done
 expect_equal "$(cat requests)" $'requeue 7\nrequeue 7_2'
 [[ ! -e leaked ]] || fail "the script ran part of a file name"
