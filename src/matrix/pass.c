@@ -47,7 +47,7 @@ void pass_reserve(PassSpace *space, const Matrix *matrix, int width, bool with_p
 }
 
 static bool is_transposed(const Pass *pass) {
-    return pass->width > 1 && !matrix_is_sparse(pass->matrix);
+    return pass->width > 1 && !matrix_is_sparse(pass->matrix) && pass->matrix->columns > 0;
 }
 
 static int block_rows(const Pass *pass) {

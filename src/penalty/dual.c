@@ -8,8 +8,10 @@ static double uncertainty(const Dual *dual, int64_t c) {
     return dual->radius == 0 ? 0 : dual->radius * penalty_deviation(dual->penalty, c);
 }
 
-static bool is_held(const Dual *dual, Term term, int64_t c) {
-    double pull = -dual->gradient[c], margin = dual->margin * penalty_deviation(dual->penalty, c);
+/* By a bound, against what is left of the pull once the penalty has taken `answered`. */
+static bool is_held(const Dual *dual, Term term, int64_t c, double answered) {
+    double pull = -dual->gradient[c] - answered;
+    double margin = dual->margin * penalty_deviation(dual->penalty, c);
     return term.lower == term.upper ||
            (fabs(pull) > margin && term_unblocked(term, dual->point[c], pull) == 0);
 }
@@ -21,7 +23,7 @@ static bool is_free(const Dual *dual, Term term, int64_t c) {
     if (c < penalty->intercepts)
         return true;
     bool grouped = penalty_in_group(penalty, c) && dual->lambda > 0;
-    return !dual->use_constraint && !grouped && !is_held(dual, term, c);
+    return !dual->use_constraint && !grouped && !is_held(dual, term, c, 0);
 }
 
 int64_t dual_free_coordinates(const Dual *dual, int64_t *coordinates, int64_t capacity) {
@@ -35,14 +37,17 @@ int64_t dual_free_coordinates(const Dual *dual, int64_t *coordinates, int64_t ca
     return count;
 }
 
+static double member_slope(const Dual *dual, Group group, double norm, Term term, int64_t c) {
+    double scale = penalty_scale(dual->penalty, c), offset = dual->point[c] - term.mean;
+    return offset * (term.l2 + (norm > 0 ? group.weight * scale * scale / norm : 0));
+}
+
 /* A member's part of the pull that the group's norm must answer. Where a bound takes the rest,
  * that is the norm's own gradient. */
 static double member_pull(const Dual *dual, Group group, double norm, int64_t c) {
     Term term = penalty_term(dual->penalty, dual->lambda, c);
-    if (!is_held(dual, term, c))
-        return -dual->gradient[c];
-    double scale = penalty_scale(dual->penalty, c), offset = dual->point[c] - term.mean;
-    return offset * (term.l2 + (norm > 0 ? group.weight * scale * scale / norm : 0));
+    double slope = member_slope(dual, group, norm, term, c);
+    return is_held(dual, term, c, slope) ? slope : -dual->gradient[c];
 }
 
 /* The most that the dual norm of the group's pull can be. */
@@ -107,7 +112,8 @@ static double group_gap(const Dual *dual, Group group) {
         double x = dual->point[c], error = dual->scale * uncertainty(dual, c);
         double part = share * (dual->scale * member_pull(dual, group, norm, c));
         double rest = dual->scale * -dual->gradient[c] - part;
-        double part_error = is_held(dual, term, c) ? 0 : share * error;
+        bool held = is_held(dual, term, c, member_slope(dual, group, norm, term, c));
+        double part_error = held ? 0 : share * error;
         gap += part_error * fabs(x - term.mean) - part * (x - term.mean);
         gap += term_gap(term, x, rest, error - part_error);
     }
