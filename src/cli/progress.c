@@ -72,8 +72,10 @@ static void put_position(FILE *line, const pf_progress *at) {
         (void)fprintf(line, ", fold %d/%d", at->fold, at->folds);
     if (at->fits > 1)
         (void)fprintf(line, ", fit %d/%d", at->fit + 1, at->fits);
-    (void)fprintf(line, ", lambda %.4g, gap %.1e, %" PRId64 " non-zero, iteration %" PRId64,
-                  at->lambda, at->gap, at->nonzeros, at->iteration);
+    (void)fprintf(line, ", lambda %.4g", at->lambda);
+    if (at->gap < 1)
+        (void)fprintf(line, ", gap %.1e", at->gap);
+    (void)fprintf(line, ", %" PRId64 " non-zero, iteration %" PRId64, at->nonzeros, at->iteration);
 }
 
 static void display(const Progress *progress, const pf_progress *at, double now) {

@@ -111,8 +111,11 @@ static void write_table(const Listing *listing, double lambda) {
                 (void)fprintf(stream, " %*.6g", CELL, listing->errors[at]);
         }
     }
-    (void)fprintf(stream, "\n\nAt lambda %.6g, %lld of %d features are 0%s.\n", lambda,
-                  (long long)zeros, listing->model->schema.features, zeros ? " and not shown" : "");
+    (void)fprintf(stream, "\n\nAt lambda %.6g.", lambda);
+    if (zeros > 0)
+        (void)fprintf(stream, " Not shown: %lld of the %d features, whose coefficients are 0.",
+                      (long long)zeros, listing->model->schema.features);
+    (void)fputc('\n', stream);
 }
 
 static bool check_liblinear(const pf_model *model, pf_error *error) {

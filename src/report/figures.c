@@ -6,7 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_LINES = 80, NAMED_LINES = 10, MOST_POINTS = 120, MOST_STEPS = 1000, MOST_BARS = 25 };
+enum { MOST_LINES = 80, NAMED_LINES = 10, MOST_POINTS = 120, MOST_BARS = 25 };
+static const double rounding = 1e-16;
 
 /* A coefficient's position is feature × K + class. */
 typedef struct {
@@ -199,30 +200,73 @@ void draw_validation(FILE *stream, const pf_model *model, int fit) {
                   cv->folds);
 }
 
-void draw_convergence(FILE *stream, const pf_model *model) {
-    static const double rounding = 1e-16;
-    double steps[MOST_STEPS], gaps[MOST_STEPS];
-    int points = (int)min_count(model->history_count, MOST_STEPS);
+static void draw_final_gaps(FILE *stream, const pf_model *model, int fit) {
     double needed = sqrt(larger(model->tolerance, rounding));
-    Plot plot = {stream, {"iteration", 0, 5, false}, {"relative gap", needed, 1, true}, 30};
-    for (int i = 0; i < points; i++) {
-        const HistoryEntry *entry = &model->history[thinned(model->history_count, MOST_STEPS, i)];
-        steps[i] = entry->iteration;
-        gaps[i] = larger(rounding, entry->gap);
-        plot.x.to = fmax(plot.x.to, steps[i]);
-        plot.y.from = fmin(plot.y.from, gaps[i]);
+    Axis y = {"relative gap", needed / 100, needed, true};
+    for (int at = 0; at < model->fit_count; at++) {
+        y.from = fmin(y.from, larger(rounding, model->fits[at].gap));
+        y.to = fmax(y.to, model->fits[at].gap);
     }
-    plot_begin(&plot, "Convergence");
+    Plot plot = begin_along_path(stream, model, y, 30, "Each fit's final gap");
     plot_segment(&plot, "mark", plot.x.from, needed, plot.x.to, needed);
-    plot_line(&plot, "thin c0", steps, gaps, points);
-    for (int i = 0; points <= MOST_POINTS && i < points; i++)
-        plot_point(&plot, "c0", steps[i], gaps[i]);
+    for (int i = 0; i < min_count(model->fit_count, MOST_POINTS); i++) {
+        const ModelFit *at = &model->fits[thinned(model->fit_count, MOST_POINTS, i)];
+        plot_point(&plot, at->converged ? "c0" : "c6", at->lambda, larger(rounding, at->gap));
+    }
+    end_along_path(&plot, model, fit);
+    (void)fprintf(stream,
+                  "<p>Each fit's final duality gap, a bound on its relative error. A fit converges "
+                  "when the gap is under the level line and the solver's own estimate is under %g; "
+                  "one that did not is red.</p>\n",
+                  model->tolerance);
+}
+
+/* The solver reports a gap of 1 until it has computed one. */
+static void draw_iterations(FILE *stream, const pf_model *model, int fit) {
+    const HistoryEntry *first = model->history, *end = first + model->history_count;
+    while (first < end && first->fit < fit)
+        first++;
+    while (end > first && end[-1].fit > fit)
+        end--;
+    int points = (int)min_count(end - first, MOST_POINTS);
+    if (points < 3)
+        return;
+    double steps[MOST_POINTS], excess[MOST_POINTS], gaps[MOST_POINTS];
+    double last = model->fits[fit].objective;
+    Plot plot = {stream, {"iteration", NAN, NAN, false}, {"relative error", 0.01, 1, true}, 30};
+    for (int i = 0; i < points; i++) {
+        const HistoryEntry *entry = first + thinned(end - first, MOST_POINTS, i);
+        double above = (entry->objective - last) / last;
+        steps[i] = entry->iteration;
+        excess[i] = above > rounding && isfinite(above) ? above : NAN;
+        gaps[i] = entry->gap < 1 ? larger(rounding, entry->gap) : NAN;
+        plot.y.from = fmin(plot.y.from, fmin(excess[i], gaps[i]));
+        plot.y.to = fmax(plot.y.to, excess[i]);
+    }
+    plot.x.from = steps[0];
+    plot.x.to = fmax(steps[points - 1], steps[0] + 8);
+    plot_begin(&plot, "Error by iteration");
+    plot_line(&plot, "named c0", steps, excess, points);
+    for (int i = 0; i < points; i++) {
+        plot_point(&plot, "c0", steps[i], excess[i]);
+        plot_point(&plot, "c1", steps[i], gaps[i]);
+    }
     plot_end(&plot);
     (void)fprintf(stream,
-                  "<p>The latest duality gap, a bound on the objective's relative error%s. To "
-                  "converge it must pass the dashed line, and the solver's own estimate must reach "
-                  "%g.</p>\n",
-                  model->fit_count > 1 ? "; it rises as each new λ begins" : "", model->tolerance);
+                  "<p>The fit at λ = %.6g: <span class=\"c0\">the objective above its final "
+                  "value</span>, and <span class=\"c1\">the latest duality gap</span>.</p>\n",
+                  model->fits[fit].lambda);
+}
+
+void draw_convergence(FILE *stream, const pf_model *model, int fit) {
+    const ModelFit *only = &model->fits[fit];
+    if (model->fit_count > 1)
+        draw_final_gaps(stream, model, fit);
+    else
+        (void)fprintf(stream, "<p>Iterations: %" PRId64 ". Final gap: %.1e.</p>\n",
+                      only->iterations, only->gap);
+    if (model->history_count > 0)
+        draw_iterations(stream, model, fit);
 }
 
 bool draw_largest(FILE *stream, const pf_model *model, int fit, pf_error *error) {

@@ -101,8 +101,7 @@ bool report_write(FILE *stream, const pf_model *model, int fit, const char *titl
     if (model->cv.folds > 0)
         draw_validation(section(stream, "Cross-validation"), model, fit);
     (void)draw_largest(section(stream, "Largest coefficients"), model, fit, error);
-    if (model->history_count > 0)
-        draw_convergence(section(stream, "Convergence"), model);
+    draw_convergence(section(stream, "Convergence"), model, fit);
     put_settings(section(stream, "Settings"), model, fit);
     (void)fputs("</body>\n</html>\n", stream);
     return !failed(error);
