@@ -41,6 +41,8 @@ add_library(proxfit_shared SHARED $<TARGET_OBJECTS:proxfit_core> ${kernel_object
 get_target_property(dependencies proxfit_core LINK_LIBRARIES)
 target_link_libraries(proxfit_shared PRIVATE ${dependencies})
 target_include_directories(proxfit_shared INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(proxfit_shared PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map LINKER:--as-needed)
 set_target_properties(proxfit_shared PROPERTIES
   OUTPUT_NAME proxfit EXPORT_NAME proxfit LINKER_LANGUAGE C VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
