@@ -2,11 +2,10 @@
 #include "fit/run.h"
 #include "matrix/symmetric.h"
 #include "model/predictions.h"
+#include "problem/curvature.h"
 
 #include <math.h>
 #include <string.h>
-
-enum { MOST_COEFFICIENTS = 20000 };
 
 typedef struct {
     Run *run;
@@ -19,12 +18,11 @@ typedef struct {
 } Inference;
 
 bool run_check_standard_errors(const Run *run) {
-    return !run->options->standard_errors ||
-           model_coefficient_count(run->model) <= MOST_COEFFICIENTS ||
+    return !run->options->standard_errors || model_coefficient_count(run->model) <= GRAM_LIMIT ||
            fail(run->error,
                 "--standard-errors inverts a matrix over all coefficients, so it is limited to %d "
                 "of them; this model has %lld",
-                MOST_COEFFICIENTS, (long long)model_coefficient_count(run->model));
+                GRAM_LIMIT, (long long)model_coefficient_count(run->model));
 }
 
 /* The power of the mean in the variance where the dispersion is estimated, else NaN. */

@@ -78,7 +78,7 @@ for tol in 1e-4 1e-6 1e-8 1e-10 1e-12; do
     fit counts.csv --target count --loss poisson --lambda 0.01 --tol $tol
     expect_json stdout ".fits[0].objective | close($optimum; $tol)"
 done
-sample real | awk -F, -v OFS=, 'NR > 1 { $1 -= 50 } 1' >low.csv
+sample real | awk -F, -v OFS=, 'NR > 1 { $1 = -50 - $1 } 1' >low.csv
 fit low.csv --target real --loss squared --lambda 0.01 --lower 0
 coefficients
 expect_json coef.json '.[0] < -40 and (.[1:] | min == 0 and max > 0)'
