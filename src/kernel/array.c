@@ -75,3 +75,43 @@ void VARIANT(add)(int64_t count, double factor, ValueType type, const void *x, d
     else
         add(VALUE_DOUBLE, count, factor, x, y);
 }
+
+typedef int64_t Mask __attribute__((vector_size(sizeof(Vector))));
+
+SPECIALISED Vector load_some(const double *from, int64_t count) {
+    Vector vector = {0};
+    for (int lane = 0; lane < LANES; lane++)
+        vector[lane] = lane < count ? from[lane] : 0;
+    return count == LANES ? load(from) : vector;
+}
+
+SPECIALISED Vector weigh_lanes(const LossBlock *block, int64_t i, int64_t lanes, Vector *sums) {
+    Vector weight = load_some(block->weight + i, lanes);
+    Mask counts = weight != 0;
+    Vector value = (Vector)((Mask)load_some(block->value + i, lanes) & counts);
+    Vector slope = (Vector)((Mask)load_some(block->slope + i, lanes) & counts);
+    Vector curvature = (Vector)((Mask)load_some(block->curvature + i, lanes) & counts);
+    Vector eta = load_some(block->eta + i, lanes);
+    curvature = weight * (block->softmax ? curvature * (1 - curvature) : curvature);
+    sums[WEIGHED_VALUE] += weight * value;
+    sums[WEIGHED_CURVATURE] += curvature;
+    sums[WEIGHED_SLOPE_SQUARES] += weight * slope * slope;
+    sums[WEIGHED_ETA_SQUARES] += curvature * eta * eta;
+    sums[WEIGHED_SLOPE] += weight * slope;
+    return weight * slope;
+}
+
+void VARIANT(weigh)(int64_t count, const LossBlock *block, double *multipliers,
+                    double sums[WEIGHED_SUMS]) {
+    const LossBlock arrays = *block;
+    Vector lanes[WEIGHED_SUMS] = {{0}};
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(multipliers + i, weigh_lanes(&arrays, i, LANES, lanes));
+    if (i < count) {
+        Vector rest = weigh_lanes(&arrays, i, count - i, lanes);
+        memcpy(multipliers + i, &rest, (size_t)(count - i) * sizeof(double));
+    }
+    for (int sum = 0; sum < WEIGHED_SUMS; sum++)
+        sums[sum] = sum_lanes(lanes[sum]);
+}

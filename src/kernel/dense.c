@@ -1,170 +1,197 @@
 /* Dense rows. A tile of 4 × 3 vector sums fills the registers; narrower tiles finish the edges. */
 #include "kernel/variant.h"
 
-enum { TILE = 4, TILE_OUTPUTS = 3, TILE_COLUMNS = TILE * LANES, CACHE_LINE = 64 };
+enum { TILE = 4, TILE_OUTPUTS = 3, WIDE_TILE = 8, CACHE_LINE = 64, CHUNK_ROWS = 64 };
 
-SPECIALISED int64_t row_position(const RowBlock *block, int pick) {
-    return (block->first + block->picks[pick]) * rows_stride(block->rows);
+/* Up to CHUNK_ROWS picked rows, with their addresses worked out. */
+typedef struct {
+    const char *rows[CHUNK_ROWS];
+    int64_t offsets[CHUNK_ROWS]; /* into the block's values */
+    int count;
+    int64_t columns;
+    const double *shift;
+    const char *ahead;
+} Chunk;
+
+static void fill_chunk(Chunk *chunk, const RowBlock *block, int first) {
+    const Rows *rows = block->rows;
+    int64_t row_bytes = rows_stride(rows) * value_size(rows->type);
+    chunk->count = block->count - first < CHUNK_ROWS ? block->count - first : CHUNK_ROWS;
+    chunk->columns = rows->columns;
+    chunk->shift = rows->shift;
+    for (int i = 0; i < chunk->count; i++) {
+        int64_t pick = block->picks[first + i];
+        chunk->rows[i] = (const char *)rows->values + (block->first + pick) * row_bytes;
+        chunk->offsets[i] = pick * block->width;
+    }
 }
 
-SPECIALISED Vector load_entries(ValueType type, const void *values, const double *shift,
-                                int64_t row, int64_t column) {
-    Vector x = load_values(type, values, row + column);
-    return shift ? x - load(shift + column) : x;
+/* What selects the code of a loop. Shifted columns are rare and get one loop for all types. */
+typedef struct {
+    ValueType type;
+    bool shifted, squared;
+    int outputs;
+} Form;
+
+SPECIALISED Vector load_entries(Form form, const Chunk *chunk, const char *row, int64_t column) {
+    Vector x = load_values(form.type, row, column);
+    x = form.shifted ? x - load(chunk->shift + column) : x;
+    return form.squared ? x * x : x;
 }
 
-SPECIALISED double entry(ValueType type, const Rows *rows, int64_t row, int64_t column) {
-    return value_at(type, rows->values, row + column) - (rows->shift ? rows->shift[column] : 0);
+SPECIALISED double entry(Form form, const Chunk *chunk, const char *row, int64_t column) {
+    double x = value_at(form.type, row, column) - (form.shifted ? chunk->shift[column] : 0);
+    return form.squared ? x * x : x;
 }
 
-/* Keeps memory busy while a cached block is worked on: fetches half of what a tile reads. */
-SPECIALISED const char *fetch_ahead(ValueType type, const char *ahead) {
-    int64_t bytes = TILE_COLUMNS * value_size(type) / 2;
-    if (!ahead)
-        return NULL;
+/* Keeps memory busy while a cached block is worked on: fetches half as much as `vectors` read. */
+SPECIALISED const char *fetch_ahead(Form form, int64_t vectors, const char *ahead) {
+    int64_t bytes = vectors * LANES * value_size(form.type) / 2;
     for (int64_t line = 0; line < bytes; line += CACHE_LINE)
         __builtin_prefetch(ahead + line, 0, 2);
     return ahead + bytes;
 }
 
-SPECIALISED const char *multiply_tile(ValueType type, int height, int outputs,
-                                      const RowBlock *block, int pick, const double *coefficients,
-                                      double *values, const char *ahead) {
-    const Rows *rows = block->rows;
-    const int64_t columns = rows->columns, whole = columns - columns % LANES;
-    int64_t row[TILE];
-    Vector sums[TILE][TILE_OUTPUTS] = {{{0}}};
-    for (int r = 0; r < height; r++)
-        row[r] = row_position(block, pick + r);
+SPECIALISED void multiply_tile(Form form, int height, Chunk *chunk, int first,
+                               const double *coefficients, double *values) {
+    const int64_t columns = chunk->columns, whole = columns - columns % LANES;
+    const char *rows[WIDE_TILE], *ahead = chunk->ahead;
+    Vector sums[WIDE_TILE][TILE_OUTPUTS];
+#pragma GCC unroll 8
+    for (int r = 0; r < height; r++) {
+        rows[r] = chunk->rows[first + r];
+        for (int k = 0; k < form.outputs; k++)
+            sums[r][k] = (Vector){0};
+    }
     for (int64_t j = 0; j < whole; j += LANES) {
-        if (height == TILE)
-            ahead = fetch_ahead(type, ahead);
+        if (ahead)
+            ahead = fetch_ahead(form, height, ahead);
+#pragma GCC unroll 8
         for (int r = 0; r < height; r++) {
-            Vector x = load_entries(type, rows->values, rows->shift, row[r], j);
-            for (int k = 0; k < outputs; k++)
+            Vector x = load_entries(form, chunk, rows[r], j);
+            for (int k = 0; k < form.outputs; k++)
                 sums[r][k] += x * load(coefficients + k * columns + j);
         }
     }
-    double totals[TILE][TILE_OUTPUTS];
-#pragma GCC unroll 4
+    chunk->ahead = ahead;
+#pragma GCC unroll 8
     for (int r = 0; r < height; r++)
 #pragma GCC unroll 3
-        for (int k = 0; k < outputs; k++)
-            totals[r][k] = sum_lanes(sums[r][k]);
-    for (int r = 0; r < height; r++)
-        for (int k = 0; k < outputs; k++) {
-            for (int64_t j = whole; j < columns; j++)
-                totals[r][k] += entry(type, rows, row[r], j) * coefficients[k * columns + j];
-            values[(int64_t)block->picks[pick + r] * block->width + k] = totals[r][k];
+        for (int k = 0; k < form.outputs; k++)
+            values[chunk->offsets[first + r] + k] = sum_lanes(sums[r][k]);
+    for (int64_t j = whole; j < columns; j++)
+        for (int r = first; r < first + height; r++)
+            for (int k = 0; k < form.outputs; k++)
+                values[chunk->offsets[r] + k] +=
+                    entry(form, chunk, chunk->rows[r], j) * coefficients[k * columns + j];
+}
+
+SPECIALISED void multiply_chunk(Form form, Chunk *chunk, const double *coefficients,
+                                double *values) {
+    int first = 0;
+    for (; form.outputs == 1 && first + WIDE_TILE <= chunk->count; first += WIDE_TILE)
+        multiply_tile(form, WIDE_TILE, chunk, first, coefficients, values);
+    for (; first + TILE <= chunk->count; first += TILE)
+        multiply_tile(form, TILE, chunk, first, coefficients, values);
+    for (; first < chunk->count; first++)
+        multiply_tile(form, 1, chunk, first, coefficients, values);
+}
+
+SPECIALISED void accumulate_tile(Form form, int vectors, Chunk *chunk, int64_t column,
+                                 const double *values, double *product) {
+    const int64_t columns = chunk->columns;
+    const char *ahead = chunk->ahead;
+    Vector sums[WIDE_TILE][TILE_OUTPUTS];
+#pragma GCC unroll 8
+    for (int64_t v = 0; v < vectors; v++)
+        for (int k = 0; k < form.outputs; k++)
+            sums[v][k] = load(product + k * columns + column + v * LANES);
+    for (int r = 0; r < chunk->count; r++) {
+        const double *factors = values + chunk->offsets[r];
+        if (ahead)
+            ahead = fetch_ahead(form, vectors, ahead);
+#pragma GCC unroll 8
+        for (int64_t v = 0; v < vectors; v++) {
+            Vector x = load_entries(form, chunk, chunk->rows[r], column + v * LANES);
+            for (int k = 0; k < form.outputs; k++)
+                sums[v][k] += x * factors[k];
         }
-    return ahead;
+    }
+    chunk->ahead = ahead;
+#pragma GCC unroll 8
+    for (int64_t v = 0; v < vectors; v++)
+        for (int k = 0; k < form.outputs; k++)
+            store(product + k * columns + column + v * LANES, sums[v][k]);
 }
 
-SPECIALISED void multiply_outputs(ValueType type, int outputs, const RowBlock *block,
-                                  const double *coefficients, double *values, const char *ahead) {
-    int pick = 0;
-    for (; pick + TILE <= block->count; pick += TILE)
-        ahead = multiply_tile(type, TILE, outputs, block, pick, coefficients, values, ahead);
-    for (; pick < block->count; pick++)
-        multiply_tile(type, 1, outputs, block, pick, coefficients, values, NULL);
+SPECIALISED void accumulate_chunk(Form form, Chunk *chunk, const double *values, double *product) {
+    const int64_t columns = chunk->columns, vectors = form.outputs == 1 ? WIDE_TILE : TILE;
+    int64_t j = 0;
+    for (; j + vectors * LANES <= columns; j += vectors * LANES)
+        accumulate_tile(form, (int)vectors, chunk, j, values, product);
+    for (; j + LANES <= columns; j += LANES)
+        accumulate_tile(form, 1, chunk, j, values, product);
+    for (; j < columns; j++)
+        for (int k = 0; k < form.outputs; k++) {
+            double sum = product[k * columns + j];
+            for (int r = 0; r < chunk->count; r++)
+                sum += entry(form, chunk, chunk->rows[r], j) * values[chunk->offsets[r] + k];
+            product[k * columns + j] = sum;
+        }
 }
 
-/* How many outputs the next tile takes; two pairs beat three and one. */
-static int tile_outputs(int left) {
-    return left == TILE_OUTPUTS + 1 ? 2 : left < TILE_OUTPUTS ? left : TILE_OUTPUTS;
+/* From `in` to `out`: coefficients to values, or if `transposed` values to the product. */
+SPECIALISED void run_form(Form form, bool transposed, Chunk *chunk, const double *in, double *out) {
+    if (transposed)
+        accumulate_chunk(form, chunk, in, out);
+    else
+        multiply_chunk(form, chunk, in, out);
 }
 
-SPECIALISED void multiply(ValueType type, const RowBlock *block, const double *coefficients,
-                          double *values) {
-    for (int k = 0, outputs; k < block->width; k += outputs) {
-        const double *from = coefficients + (int64_t)k * block->rows->columns;
-        const char *ahead = k == 0 ? block->ahead : NULL;
-        outputs = tile_outputs(block->width - k);
-        if (outputs == 1)
-            multiply_outputs(type, 1, block, from, values + k, ahead);
-        else if (outputs == 2)
-            multiply_outputs(type, 2, block, from, values + k, ahead);
-        else
-            multiply_outputs(type, TILE_OUTPUTS, block, from, values + k, ahead);
+SPECIALISED void run_type(ValueType type, Form form, bool transposed, Chunk *chunk,
+                          const double *in, double *out) {
+    if (form.squared)
+        run_form((Form){type, false, true, 1}, transposed, chunk, in, out);
+    else if (form.outputs == 1)
+        run_form((Form){type, false, false, 1}, transposed, chunk, in, out);
+    else if (form.outputs == 2)
+        run_form((Form){type, false, false, 2}, transposed, chunk, in, out);
+    else
+        run_form((Form){type, false, false, TILE_OUTPUTS}, transposed, chunk, in, out);
+}
+
+SPECIALISED void run(bool transposed, const RowBlock *block, bool squared, const double *in,
+                     double *out) {
+    Form form = {block->rows->type, block->rows->shift != NULL, squared, 1};
+    Chunk chunk;
+    chunk.ahead = block->ahead;
+    for (int first = 0; first < block->count; first += CHUNK_ROWS) {
+        fill_chunk(&chunk, block, first);
+        for (int k = 0; k < block->width; k += form.outputs) {
+            int left = form.shifted || squared ? 1 : block->width - k;
+            /* Two pairs beat three and one. */
+            form.outputs = left == TILE_OUTPUTS + 1 ? 2 : left < TILE_OUTPUTS ? left : TILE_OUTPUTS;
+            const double *from = in + (transposed ? k : k * chunk.columns);
+            double *to = out + (transposed ? k * chunk.columns : k);
+            if (form.shifted)
+                run_form((Form){form.type, true, squared, 1}, transposed, &chunk, from, to);
+            else if (form.type == VALUE_DOUBLE)
+                run_type(VALUE_DOUBLE, form, transposed, &chunk, from, to);
+            else if (form.type == VALUE_FLOAT)
+                run_type(VALUE_FLOAT, form, transposed, &chunk, from, to);
+            else
+                run_type(VALUE_BYTE, form, transposed, &chunk, from, to);
+            if (block->width > 1)
+                chunk.ahead = NULL;
+        }
     }
 }
 
 void VARIANT(dense_multiply)(const RowBlock *block, const double *coefficients, double *values) {
-    if (block->rows->type == VALUE_DOUBLE)
-        multiply(VALUE_DOUBLE, block, coefficients, values);
-    else if (block->rows->type == VALUE_FLOAT)
-        multiply(VALUE_FLOAT, block, coefficients, values);
-    else
-        multiply(VALUE_BYTE, block, coefficients, values);
-}
-
-SPECIALISED const char *accumulate_tile(ValueType type, int vectors, int outputs, bool squared,
-                                        const RowBlock *block, int64_t column, const double *values,
-                                        double *product, const char *ahead) {
-    const Rows *rows = block->rows;
-    const int64_t columns = rows->columns;
-    Vector sums[TILE][TILE_OUTPUTS];
-    for (int64_t v = 0; v < vectors; v++)
-        for (int k = 0; k < outputs; k++)
-            sums[v][k] = load(product + k * columns + column + v * LANES);
-    for (int pick = 0; pick < block->count; pick++) {
-        const double *factors = values + (int64_t)block->picks[pick] * block->width;
-        int64_t row = row_position(block, pick);
-        if (vectors == TILE)
-            ahead = fetch_ahead(type, ahead);
-        for (int64_t v = 0; v < vectors; v++) {
-            Vector x = load_entries(type, rows->values, rows->shift, row, column + v * LANES);
-            for (int k = 0; k < outputs; k++)
-                sums[v][k] += (squared ? x * x : x) * factors[k];
-        }
-    }
-    for (int64_t v = 0; v < vectors; v++)
-        for (int k = 0; k < outputs; k++)
-            store(product + k * columns + column + v * LANES, sums[v][k]);
-    return ahead;
-}
-
-SPECIALISED void accumulate_outputs(ValueType type, int outputs, bool squared,
-                                    const RowBlock *block, const double *values, double *product,
-                                    const char *ahead) {
-    const int64_t columns = block->rows->columns;
-    int64_t j = 0;
-    for (; j + TILE_COLUMNS <= columns; j += TILE_COLUMNS)
-        ahead = accumulate_tile(type, TILE, outputs, squared, block, j, values, product, ahead);
-    for (; j + LANES <= columns; j += LANES)
-        accumulate_tile(type, 1, outputs, squared, block, j, values, product, NULL);
-    for (int pick = 0; j < columns && pick < block->count; pick++)
-        for (int64_t rest = j; rest < columns; rest++) {
-            const double *factors = values + (int64_t)block->picks[pick] * block->width;
-            double x = entry(type, block->rows, row_position(block, pick), rest);
-            for (int k = 0; k < outputs; k++)
-                product[k * columns + rest] += (squared ? x * x : x) * factors[k];
-        }
-}
-
-SPECIALISED void accumulate(ValueType type, const RowBlock *block, const double *values,
-                            bool squared, double *product) {
-    for (int k = 0, outputs; k < block->width; k += outputs) {
-        double *to = product + (int64_t)k * block->rows->columns;
-        const char *ahead = k == 0 ? block->ahead : NULL;
-        outputs = squared ? 1 : tile_outputs(block->width - k);
-        if (squared)
-            accumulate_outputs(type, 1, true, block, values + k, to, ahead);
-        else if (outputs == 1)
-            accumulate_outputs(type, 1, false, block, values + k, to, ahead);
-        else if (outputs == 2)
-            accumulate_outputs(type, 2, false, block, values + k, to, ahead);
-        else
-            accumulate_outputs(type, TILE_OUTPUTS, false, block, values + k, to, ahead);
-    }
+    run(false, block, false, coefficients, values);
 }
 
 void VARIANT(dense_accumulate)(const RowBlock *block, const double *values, bool squared,
                                double *product) {
-    if (block->rows->type == VALUE_DOUBLE)
-        accumulate(VALUE_DOUBLE, block, values, squared, product);
-    else if (block->rows->type == VALUE_FLOAT)
-        accumulate(VALUE_FLOAT, block, values, squared, product);
-    else
-        accumulate(VALUE_BYTE, block, values, squared, product);
+    run(true, block, squared, values, product);
 }

@@ -25,6 +25,26 @@ typedef double DotKernel(int64_t count, const double *x, const double *y);
 /* y += factor · x */
 typedef void AddKernel(int64_t count, double factor, ValueType type, const void *x, double *y);
 
+/* A block of a loss's results; every array has `count` values. */
+typedef struct {
+    const double *weight, *value, *eta, *slope, *curvature;
+    bool softmax; /* the Hessian's diagonal is then c (1 − c) */
+} LossBlock;
+
+enum {
+    WEIGHED_VALUE,
+    WEIGHED_CURVATURE,
+    WEIGHED_SLOPE_SQUARES,
+    WEIGHED_ETA_SQUARES,
+    WEIGHED_SLOPE,
+    WEIGHED_SUMS
+};
+
+/* multipliers = weight × slope, and the weighted sums above; η² is weighted by curvature too.
+ * What has weight 0 may be anything. */
+typedef void WeighKernel(int64_t count, const LossBlock *block, double *multipliers,
+                         double sums[WEIGHED_SUMS]);
+
 typedef struct {
     const char *name; /* "baseline", "avx2" or "avx512" */
     MultiplyKernel *dense_multiply, *sparse_multiply;
@@ -32,6 +52,7 @@ typedef struct {
     ArrayFunction *exp, *log, *log1p; /* in place is allowed */
     DotKernel *dot;
     AddKernel *add;
+    WeighKernel *weigh;
 } Kernels;
 
 /* The highest level that this CPU runs, from 0; the variable PROXFIT_KERNELS may lower it. */

@@ -14,4 +14,5 @@ const Kernels VARIANT(kernels) = {
     .log1p = VARIANT(log1p),
     .dot = VARIANT(dot),
     .add = VARIANT(add),
+    .weigh = VARIANT(weigh),
 };

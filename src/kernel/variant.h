@@ -24,6 +24,7 @@ AccumulateKernel VARIANT(dense_accumulate), VARIANT(sparse_accumulate);
 ArrayFunction VARIANT(exp), VARIANT(log), VARIANT(log1p);
 DotKernel VARIANT(dot);
 AddKernel VARIANT(add);
+WeighKernel VARIANT(weigh);
 
 /* For a loop whose constant arguments, such as the value type, select the code. */
 #define SPECIALISED static inline __attribute__((always_inline))

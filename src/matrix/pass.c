@@ -54,14 +54,11 @@ static int block_rows(const Pass *pass) {
     const Matrix *matrix = pass->matrix;
     if (matrix_is_sparse(matrix)) {
         int64_t row_entries = matrix_entries(matrix) / max_count(matrix->rows, 1) + 1;
-        return (int)max_count(16, min_count(PASS_BLOCK_ROWS, 4096 / row_entries));
+        return (int)max_count(16, min_count(PASS_BLOCK_ROWS, 8192 / row_entries));
     }
-    /* Straight from memory, the transpose reads one stream a row, and few streams run best. */
-    if (!pass->coefficients && pass->width == 1)
-        return 8;
-    int64_t cached_bytes = pass->width == 1 ? 48 << 10 : 128 << 10;
+    int64_t cached_bytes = pass->coefficients ? 96 << 10 : 32 << 10;
     int64_t rows = cached_bytes / max_count(1, matrix->columns * value_size(matrix->type));
-    return (int)max_count(pass->width == 1 ? 4 : 16, min_count(PASS_BLOCK_ROWS, rows / 4 * 4));
+    return (int)max_count(8, min_count(PASS_BLOCK_ROWS, rows / 8 * 8));
 }
 
 /* Part 0 adds straight into the result where the layouts agree. */
@@ -109,6 +106,7 @@ static void run_part(const PassSpace *space, const Pass *pass, const double *coe
             picks[block.count] = i;
             block.count += !pass->weights || pass->weights[block.first + i] != 0;
         }
+
         if (block.count < count)
             memset(values, 0, (size_t)count * (size_t)pass->width * sizeof *values);
         block.ahead = next_block(pass, block.first, count, 0);

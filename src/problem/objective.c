@@ -9,33 +9,45 @@ typedef struct {
     const double *intercepts;
 } Evaluation;
 
-/* The block's sums, kept apart from the running ones so that rounding errors stay small. */
-static Totals block_totals(const Problem *problem, int64_t first, int count, const double *value,
-                           const double *weights) {
-    int outputs = problem->outputs;
-    double loss = 0, curvature = 0, slope_squares = 0, magnitude = 0;
-    for (int i = 0; i < count; i++) {
-        if (weights[i] == 0)
-            continue;
-        loss += weights[i] * value[i];
-        for (int64_t at = (first + i) * outputs; at < (first + i + 1) * outputs; at++) {
-            double weighted = weights[i] * diagonal_curvature(problem, problem->curvature[at]);
-            curvature += weighted;
-            magnitude += weighted * problem->eta[at] * problem->eta[at];
-            slope_squares += weights[i] * problem->slope[at] * problem->slope[at];
-        }
-    }
-    return (Totals){loss, loss, curvature / outputs, slope_squares, magnitude};
+static void fill_weights(const Problem *problem, int64_t first, int count, double *weights) {
+    const double *given = problem->spec.weights, share = 1 / problem->total_weight;
+    for (int i = 0; i < count; i++)
+        weights[i] = given ? given[first + i] * share : share;
 }
 
-static void weigh_slopes(const Problem *problem, int64_t first, int count, double *values) {
+/* Sets the multipliers and adds to the K sums of those, and to the totals after them. */
+static void weigh_rows(const Problem *problem, int64_t first, int count, const double *value,
+                       double *multipliers, double *sums) {
     int outputs = problem->outputs;
-    const double *slope = problem->slope + first * outputs;
-    for (int64_t i = 0; i < count; i++) {
-        double weight = row_weight(problem, first + i);
+    double weights[LOSS_ROWS], totals[WEIGHED_SUMS], loss = 0;
+    LossBlock block = {weights,
+                       value,
+                       problem->eta + first * outputs,
+                       problem->slope + first * outputs,
+                       problem->curvature + first * outputs,
+                       outputs > 1};
+    fill_weights(problem, first, count, weights);
+    for (int64_t i = 0; outputs > 1 && i < count; i++) {
+        loss += weights[i] * value[i];
         for (int k = 0; k < outputs; k++)
-            values[i * outputs + k] = weight == 0 ? 0 : weight * slope[i * outputs + k];
+            multipliers[i * outputs + k] = weights[i];
     }
+    if (outputs > 1)
+        block.weight = block.value = multipliers;
+    problem->kernels->weigh((int64_t)count * outputs, &block, multipliers, totals);
+    if (outputs == 1) {
+        loss = totals[WEIGHED_VALUE];
+        sums[0] += totals[WEIGHED_SLOPE];
+    }
+    for (int64_t i = 0; outputs > 1 && i < count; i++)
+        for (int k = 0; k < outputs; k++)
+            sums[k] += multipliers[i * outputs + k];
+    Totals own = {loss, loss, totals[WEIGHED_CURVATURE] / outputs, totals[WEIGHED_SLOPE_SQUARES],
+                  totals[WEIGHED_ETA_SQUARES]};
+    double added[TOTALS_ROOM];
+    memcpy(added, &own, sizeof added);
+    for (int i = 0; i < TOTALS_ROOM; i++)
+        sums[outputs + i] += added[i];
 }
 
 static void evaluate_rows(void *context, int part, int64_t first, int count, double *values) {
@@ -43,29 +55,17 @@ static void evaluate_rows(void *context, int part, int64_t first, int count, dou
     const Problem *problem = evaluation->problem;
     const ProblemSpec *spec = &problem->spec;
     int outputs = problem->outputs;
-    double *eta = problem->eta + first * outputs, value[LOSS_ROWS], weights[LOSS_ROWS];
-    for (int64_t i = 0; i < count; i++) {
-        weights[i] = row_weight(problem, first + i);
-        double offset = spec->offset ? spec->offset[first + i] : 0;
+    double *eta = problem->eta + first * outputs, value[LOSS_ROWS],
+           intercept = evaluation->intercepts[0];
+    for (int i = 0; outputs == 1 && i < count; i++)
+        eta[i] = values[i] + intercept + (spec->offset ? spec->offset[first + i] : 0);
+    for (int64_t i = 0; outputs > 1 && i < count; i++)
         for (int k = 0; k < outputs; k++)
-            eta[i * outputs + k] = values[i * outputs + k] + evaluation->intercepts[k] + offset;
-    }
+            eta[i * outputs + k] = values[i * outputs + k] + evaluation->intercepts[k];
     spec->loss.type->evaluate(&spec->loss, count, spec->target + first * spec->loss.target_width,
                               eta, value, problem->slope + first * outputs,
                               problem->curvature + first * outputs);
-    weigh_slopes(problem, first, count, values);
-
-    double *sums = part_sums(problem, part), block[TOTALS_ROOM];
-    for (int k = 0; k < outputs; k++) {
-        double sum = 0;
-        for (int64_t i = 0; i < count; i++)
-            sum += values[i * outputs + k];
-        sums[k] += sum;
-    }
-    Totals totals = block_totals(problem, first, count, value, weights);
-    memcpy(block, &totals, sizeof block);
-    for (int i = 0; i < TOTALS_ROOM; i++)
-        sums[outputs + i] += block[i];
+    weigh_rows(problem, first, count, value, values, part_sums(problem, part));
 }
 
 static void evaluate_pass(Problem *problem, const Selection *selection, const double *x,
@@ -104,8 +104,14 @@ Totals problem_evaluate(Problem *problem, const Selection *selection, double lam
 }
 
 static void stored_slopes(void *context, int part, int64_t first, int count, double *values) {
+    const Problem *problem = context;
+    const double *slope = problem->slope + first * problem->outputs;
+    double weights[LOSS_ROWS];
     (void)part;
-    weigh_slopes(context, first, count, values);
+    fill_weights(problem, first, count, weights);
+    for (int i = 0; i < count; i++)
+        for (int k = 0; k < problem->outputs; k++)
+            *values++ = weights[i] * *slope++;
 }
 
 void problem_full_gradient(Problem *problem, double lambda, const double *point, double *gradient) {

@@ -111,6 +111,7 @@ static double diagonal_scale(const Pairs *pairs, const Metric *metric, const Squ
     double w = tune("GW", 0.5);
     double gamma =
         pow(squares / step_changes[at], w) * pow(step_changes[at] / step_images[at], 1 - w);
+    gamma = pow(gamma, tune("GP", 1));
     return gamma > 0 && isfinite(gamma) ? clamp(gamma, 1e-3, 1e6) : 1;
 }
 

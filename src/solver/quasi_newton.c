@@ -104,7 +104,7 @@ static void after_change(Solver *solver, QuasiNewton *self) {
     self->now.count = set->selection.count;
     self->now.least_decrease = self->now.last_decrease = INFINITY;
     self->now.idle_steps = 0;
-    if (self->metric.now.shape == METRIC_FULL || self->metric.now.covered == 0)
+    if (self->metric.now.shape == METRIC_FULL || self->metric.now.covered == 0 || tune("CLR", 0))
         pairs_clear(&self->pairs, set->selection.count);
     else
         pairs_renumber(&self->pairs, set->came_from, set->selection.count);
