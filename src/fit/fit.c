@@ -1,6 +1,7 @@
 #include "fit/fit.h"
 
 #include "base/clock.h"
+#include "fit/blas_threads.h"
 #include "fit/checkpoint.h"
 #include "store/replace.h"
 
@@ -175,6 +176,7 @@ pf_model *fit_run(const Job *job, const pf_data *data, double *write_seconds, pf
                .bytes_before = job->comm->allreduce_bytes};
     run.checkpoint_path = checkpoint_path(job->options, &run.pool);
     *write_seconds = 0;
+    int callers_threads = blas_use_threads(job->comm->threads);
     bool has_model = run_prepare(&run, job->cross_validate);
     if (has_model) {
         pacer_start(&run.pacer, job, model_coefficient_count(run.model));
@@ -185,5 +187,6 @@ pf_model *fit_run(const Job *job, const pf_data *data, double *write_seconds, pf
     if (!has_model && run.model)
         model_destroy(run.model);
     run_free(&run);
+    (void)blas_use_threads(callers_threads);
     return has_model ? run.model : NULL;
 }

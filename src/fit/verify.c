@@ -1,5 +1,6 @@
 #include "fit/verify.h"
 
+#include "fit/blas_threads.h"
 #include "fit/resources.h"
 #include "fit/statement.h"
 #include "fit/uniqueness.h"
@@ -33,6 +34,7 @@ bool fit_verify(const pf_model *model, int fit, const pf_data *data, Comm *comm,
                              .classes = model->classes,
                              .class_count = model->class_count};
     Response response;
+    int callers_threads = blas_use_threads(comm->threads);
     bool done = response_create(&response, data, &coding, comm, error);
     if (done) {
         ProblemSpec spec = problem_of_model(model, data, &response);
@@ -44,5 +46,6 @@ bool fit_verify(const pf_model *model, int fit, const pf_data *data, Comm *comm,
     }
     verification->audit.tied = NULL;
     response_free(&response);
+    (void)blas_use_threads(callers_threads);
     return done;
 }

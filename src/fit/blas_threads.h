@@ -1,0 +1,11 @@
+/* A threaded BLAS takes its thread count from OpenMP's setting on the calling thread. */
+#pragma once
+
+#include <omp.h>
+
+/* Returns the caller's setting, to be put back by another call. */
+static inline int blas_use_threads(int threads) {
+    int before = omp_get_max_threads();
+    omp_set_num_threads(threads);
+    return before;
+}
