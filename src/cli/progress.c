@@ -97,7 +97,10 @@ static void display(const Progress *progress, const pf_progress *at, double now)
     }
     struct winsize window = {0};
     (void)ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    (void)fprintf(stderr, "\r%.*s\033[K", window.ws_col ? window.ws_col - 1 : 79, text);
+    size_t columns = window.ws_col ? window.ws_col : 80;
+    for (char *comma; strlen(text) >= columns && (comma = strrchr(text, ','));)
+        *comma = '\0';
+    (void)fprintf(stderr, "\r%.*s\033[K", (int)columns - 1, text);
     bar_is_drawn = true;
 }
 

@@ -77,9 +77,8 @@ static void mark_fit(const Plot *plot, const pf_model *model, int fit, const cha
     double lambda = model->fits[fit].lambda, x = plot_x(plot, lambda);
     bool leftward = x > PLOT_WIDTH / 2.0;
     plot_segment(plot, "mark", lambda, plot->y.from, lambda, plot->y.to);
-    (void)fprintf(plot->stream, "<text class=\"halo%s\" x=\"%.0f\" y=\"%d\">%s %.4g</text>\n",
-                  leftward ? " end" : "", x + (leftward ? -5 : 5), PLOT_TOP + 16 * line, label,
-                  lambda);
+    (void)fprintf(plot->stream, "<text class=\"halo%s\" x=\"%.0f\" y=\"%d\">%s</text>\n",
+                  leftward ? " end" : "", x + (leftward ? -5 : 5), PLOT_TOP + 70 + 16 * line, label);
 }
 
 /* Starts a plot along the path, with the number of non-zero coefficients above it. */
@@ -113,7 +112,7 @@ static void end_along_path(const Plot *plot, const pf_model *model, int fit) {
     }
     bool is_marked = cv->folds > 0 && (fit == cv->best || fit == cv->one_standard_error);
     if (!is_marked && (cv->folds > 0 || fit + 1 < model->fit_count))
-        mark_fit(plot, model, fit, "λ", 3);
+        mark_fit(plot, model, fit, "shown below", 3);
     plot_end(plot);
 }
 
@@ -195,9 +194,7 @@ void draw_validation(FILE *stream, const pf_model *model, int fit) {
     }
     end_along_path(&plot, model, fit);
     (void)fprintf(stream,
-                  "<p>The mean over %d folds, ± one standard error. λ min is best; λ 1se is the "
-                  "largest within one standard error of it.</p>\n",
-                  cv->folds);
+                  "<p>The mean over %d folds, ± one standard error. λ min = %.6g is best; λ 1se = %.6g is the largest within one standard error of it.</p>\n", cv->folds, model->fits[cv->best].lambda, model->fits[cv->one_standard_error].lambda);
 }
 
 static void draw_final_gaps(FILE *stream, const pf_model *model, int fit) {
