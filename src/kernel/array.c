@@ -1,4 +1,5 @@
 /* Loops over plain arrays. */
+#include "base/range.h"
 #include "kernel/variant.h"
 
 #ifdef __AVX2__
@@ -114,4 +115,23 @@ void VARIANT(weigh)(int64_t count, const LossBlock *block, double *multipliers,
     }
     for (int sum = 0; sum < WEIGHED_SUMS; sum++)
         sums[sum] = sum_lanes(lanes[sum]);
+}
+
+SPECIALISED void round_to_bytes(ValueType type, int64_t count, const void *x, Rounding rounding,
+                                uint8_t *bytes) {
+#pragma omp simd simdlen(16)
+    for (int64_t i = 0; i < count; i++) {
+        double exact = (value_at(type, x, i) - rounding.lowest[i]) * rounding.per_step[i];
+        int32_t nearest = (int32_t)clamp(exact + 0.5, 0, UINT8_MAX);
+        rounding.errors[i] += rounding.weight * (exact - nearest) * (exact - nearest);
+        bytes[i] = (uint8_t)nearest;
+    }
+}
+
+void VARIANT(round_to_bytes)(int64_t count, ValueType type, const void *x, const Rounding *rounding,
+                             uint8_t *bytes) {
+    if (type == VALUE_FLOAT)
+        round_to_bytes(VALUE_FLOAT, count, x, *rounding, bytes);
+    else
+        round_to_bytes(VALUE_DOUBLE, count, x, *rounding, bytes);
 }

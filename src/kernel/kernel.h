@@ -45,6 +45,15 @@ enum {
 typedef void WeighKernel(int64_t count, const LossBlock *block, double *multipliers,
                          double sums[WEIGHED_SUMS]);
 
+/* byte = the nearest to (x − lowest) × per_step; errors += weight × (what that missed)². */
+typedef struct {
+    const double *lowest, *per_step;
+    double weight, *errors;
+} Rounding;
+
+typedef void RoundKernel(int64_t count, ValueType type, const void *x, const Rounding *rounding,
+                         uint8_t *bytes);
+
 typedef struct {
     const char *name; /* "baseline", "avx2" or "avx512" */
     MultiplyKernel *dense_multiply, *sparse_multiply;
@@ -53,6 +62,7 @@ typedef struct {
     DotKernel *dot;
     AddKernel *add;
     WeighKernel *weigh;
+    RoundKernel *round_to_bytes;
 } Kernels;
 
 /* The highest level that this CPU runs, from 0; the variable PROXFIT_KERNELS may lower it. */

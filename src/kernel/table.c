@@ -15,4 +15,5 @@ const Kernels VARIANT(kernels) = {
     .dot = VARIANT(dot),
     .add = VARIANT(add),
     .weigh = VARIANT(weigh),
+    .round_to_bytes = VARIANT(round_to_bytes),
 };

@@ -25,6 +25,7 @@ ArrayFunction VARIANT(exp), VARIANT(log), VARIANT(log1p);
 DotKernel VARIANT(dot);
 AddKernel VARIANT(add);
 WeighKernel VARIANT(weigh);
+RoundKernel VARIANT(round_to_bytes);
 
 /* For a loop whose constant arguments, such as the value type, select the code. */
 #define SPECIALISED static inline __attribute__((always_inline))

@@ -23,6 +23,12 @@ static void evaluate(const Loss *loss, int rows, const double *y, const double *
     }
 }
 
+static double derivatives(double y, double eta, double *curvature) {
+    double odds = exp(-fabs(eta)), likely = 1 / (1 + odds), sign = copysign(1, eta);
+    *curvature = likely * (odds * likely);
+    return ((sign + 1) / 2 - y) - sign * (odds * likely);
+}
+
 /* The Kullback–Leibler divergence of m = y + θ from the fitted probability. */
 static void gap(const Loss *loss, int rows, const double *y, const double *eta, const double *theta,
                 double *value) {
@@ -50,10 +56,12 @@ const LossType logistic_loss = {.name = "logistic",
                                 .target = TARGET_TWO_LABELS,
                                 .link = LINK_LOGIT,
                                 .evaluate = evaluate,
-                                .gap = gap};
+                                .gap = gap,
+                                .derivatives = derivatives};
 
 const LossType binomial_loss = {.name = "binomial",
                                 .target = TARGET_PROPORTION,
                                 .link = LINK_LOGIT,
                                 .evaluate = evaluate,
-                                .gap = gap};
+                                .gap = gap,
+                                .derivatives = derivatives};

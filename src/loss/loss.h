@@ -53,6 +53,9 @@ struct LossType {
      * slope. ℓ* is the convex conjugate; outside its domain the value is infinite. */
     void (*gap)(const Loss *loss, int rows, const double *y, const double *eta, const double *theta,
                 double *value);
+
+    /* Optional, where one row is much faster this way: returns its slope and sets its curvature. */
+    double (*derivatives)(double y, double eta, double *curvature);
 };
 
 /* NULL if there is no such loss. */

@@ -50,9 +50,10 @@ bool symmetric_factor(double *matrix, int size) {
 void symmetric_solve(const double *factor, int size, double *vectors, int count, int stride) {
     const int step = 1;
     int info = 0;
-    if (size > 0 && count > 2)
+    bool blocked = size > 128 && count > 2; /* a small call would only wake threads */
+    if (blocked)
         dpotrs_("U", &size, &count, factor, &size, vectors, &stride, &info, 1);
-    for (int64_t i = 0; size > 0 && count <= 2 && i < count; i++) {
+    for (int64_t i = 0; size > 0 && !blocked && i < count; i++) {
         dtrsv_("U", "T", "N", &size, factor, &size, vectors + i * stride, &step, 1, 1, 1);
         dtrsv_("U", "N", "N", &size, factor, &size, vectors + i * stride, &step, 1, 1, 1);
     }

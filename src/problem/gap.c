@@ -145,7 +145,7 @@ static void gap_rows(void *context, int part, int64_t first, int count, double *
     *part_sums(problem, part) += sum;
 }
 
-static double loss_gap(Problem *problem, const double *theta, double scale) {
+double problem_loss_gap(Problem *problem, const double *theta, double scale) {
     double sum;
     selection_pass(problem, &problem->gap_space->rows_only,
                    &(SelectionPass){.map = gap_rows, .context = &(LossGap){problem, theta, scale}});
@@ -185,7 +185,7 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double sl
     dual->scale = dual_feasible_scale(dual);
     double value = dual_gap(dual, slack, problem->scratch);
     if (isfinite(value) && (count > 0 || dual->scale < 1))
-        value += loss_gap(problem, count > 0 ? space->theta : problem->slope, dual->scale);
+        value += problem_loss_gap(problem, count > 0 ? space->theta : problem->slope, dual->scale);
     return (Gap){isnan(value) ? INFINITY : larger(0, value), true,
                  sums[SUM_RUNAWAYS] > 0 && problem->spec.loss.type->link != LINK_IDENTITY};
 }

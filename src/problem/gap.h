@@ -22,6 +22,9 @@ void gap_free(Problem *problem);
 Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,
                 const Totals *totals, double slack);
 
+/* Collective. The rows' share of the gap, for the dual values scale × theta (rows × K). */
+double problem_loss_gap(Problem *problem, const double *theta, double scale);
+
 /* F* ≥ 0, so 1 is always a bound; an objective that is all rounding error has no gap. */
 static inline double relative_gap(double gap, double objective, const Totals *totals) {
     if (objective <= 64 * totals_floor(totals))

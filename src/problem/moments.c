@@ -23,7 +23,7 @@ static void row_weights(void *context, int part, int64_t first, int count, doubl
     *part_sums(weighing->problem, part) += sum;
 }
 
-enum { SUM_WEIGHT, SUM_ENTRIES, SUM_BYTES, SUM_SPARSE, SUM_COLUMNS };
+enum { SUM_WEIGHT, SUM_ENTRIES, SUM_BYTES, SUM_SPARSE, SUM_WORKERS, SUM_COLUMNS };
 
 /* After the SUM_ values: Σ w x for each column, then Σ w x². */
 static void sum_columns(Problem *problem, const Matrix *matrix, bool counting, double *sums) {
@@ -41,6 +41,7 @@ static void sum_columns(Problem *problem, const Matrix *matrix, bool counting, d
     sums[SUM_ENTRIES] = (double)matrix_entries(&problem->matrix);
     sums[SUM_BYTES] = (double)matrix_bytes(&problem->matrix);
     sums[SUM_SPARSE] = matrix_is_sparse(matrix);
+    sums[SUM_WORKERS] = problem->space.threads;
     comm_sum(problem->comm, sums, SUM_COLUMNS + 2LL * matrix->columns);
 }
 
@@ -116,6 +117,7 @@ bool problem_measure(Problem *problem, double *deviation, double *scale, pf_erro
     problem->total_entries = sums[SUM_ENTRIES];
     problem->total_bytes = sums[SUM_BYTES];
     problem->sparse = sums[SUM_SPARSE] != 0;
+    problem->workers = (int)sums[SUM_WORKERS];
     if (intercept || scale)
         shift_far_columns(problem, shift, sums);
 

@@ -45,6 +45,7 @@ struct Problem {
     double total_weight;
     double total_entries, total_bytes; /* of the matrix on all ranks */
     bool sparse;
+    int workers; /* threads on all ranks */
 
     /* For the intercept, then each feature. The mean is the shift plus the centre, and both are 0
      * without an intercept. */

@@ -4,6 +4,7 @@
 #include "solver/face.h"
 
 #include <string.h>
+extern double tune(const char *, double);
 
 enum { WINDOW = 4, MOST_SWEEPS = 2000, MOST_DIAGONAL_SWEEPS = 40, GROUP_STEPS = 3 };
 
@@ -162,7 +163,7 @@ void descend_by_coordinates(Subproblem *model, Accuracy accuracy) {
     bool smooth = penalty_is_smooth(model->penalty, model->lambda), solved_face = false;
     if (smooth && model->has_gram && face_solve(model) >= 0)
         return;
-    for (int sweeps = 0, since_face = 0, slot = 0;
+    for (int sweeps = 0, since_face = 0, slot = 0, failures = 0;
          sweeps < (model->has_gram ? MOST_SWEEPS : MOST_DIAGONAL_SWEEPS); sweeps++) {
         double gain = sweep(model, &scratch), rate = smaller(0.99, gain / last_gain);
         total += gain;
@@ -172,14 +173,14 @@ void descend_by_coordinates(Subproblem *model, Accuracy accuracy) {
         bool settled = since_face == 0 && solved_face ? 10 * gain <= enough : left <= enough;
         double price = model->has_gram ? face_price(model) : INFINITY;
         /* Slow directions hide behind fast ones; a solve on the face finds them. */
-        bool worth_checking = !solved_face && price <= (total <= accuracy.decisive ? 50 : 4);
-        if (gain == 0 || (settled && !worth_checking) ||
+        bool worth_checking = !solved_face && price <= (total <= accuracy.decisive ? 25 : 4);
+        if (gain <= accuracy.noise || (settled && !worth_checking) ||
             (!model->has_gram && !model->has_pairs && model->penalty->groups == 0))
             return;
         last_gain = gain;
-        if (settled || ++since_face >= (solved_face ? 0.1 : 0.5) * price) {
+        if (settled || ++since_face >= (solved_face ? tune("FP2", 0.3) : tune("FP1", 1)) * price) {
             double solved = face_solve(model);
-            if (solved_face && solved >= 0 && solved + gain <= enough)
+            if (solved_face && (solved >= 0 ? solved + gain <= enough : ++failures > 2))
                 return;
             total += larger(0, solved);
             solved_face = true;

@@ -198,7 +198,7 @@ void metric_build(Metric *metric, double lambda, const double *x, const Totals *
         (1e-14 + damping) * now->curvature + problem_flatness(metric->problem, totals);
     if (now->shape == METRIC_DIAGONAL) {
         extern double tune(const char *, double);
-        now->added_curvature += tune("DAMP", 0) * now->curvature;
+        now->added_curvature += tune("DAMP", 0.05) * now->curvature;
         now->type = VALUE_FLOAT;
         problem_diagonal(metric->problem, metric->selection, lambda, metric->diagonal);
         for (int64_t a = 0; a < count; a++)

@@ -1,6 +1,7 @@
 /* Newton's method with diagonally preconditioned conjugate gradients, for large smooth problems.
  * Each product with the Hessian is one pass. */
 #include "problem/curvature.h"
+#include "solver/dual_ascent.h"
 #include "solver/line_search.h"
 #include "solver/stopping.h"
 
@@ -12,11 +13,13 @@ typedef struct {
     double first_norm;    /* rᵀ M⁻¹ r at the start of the fit */
     double amplification; /* how much the last step gained, over half its rᵀ M⁻¹ r */
     int idle_steps;
+    bool warm, tries_dual, dual_failed;
 } NewtonState;
 
 typedef struct {
     NewtonState now;
     double damping; /* curvature added to every row in this step */
+    DualAscent *dual;
     double *inverse, *residual, *direction, *product, *target;
 } NewtonCg;
 
@@ -28,12 +31,18 @@ static void *create(Solver *solver) {
                           &self->target};
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
         *vectors[i] = POOL_NEW(&solver->pool, double, solver->problem->size + TOTALS_ROOM);
+    self->dual = dual_ascent_reserve(solver->problem, &solver->pool);
     return self;
 }
 
 static void start(Solver *solver, void *workspace, bool continues) {
-    (void)continues;
-    ((NewtonCg *)workspace)->now = (NewtonState){.amplification = INFINITY};
+    NewtonCg *self = workspace;
+    bool failed_before = continues && self->now.dual_failed;
+    self->now = (NewtonState){.amplification = INFINITY,
+                              .warm = continues,
+                              .dual_failed = failed_before,
+                              .tries_dual = !failed_before &&
+                                            dual_ascent_suits(solver->problem, solver->now.lambda)};
     survey_all(solver, NULL);
     solver_arrive(solver, &solver->now.totals, &solver->problem->penalty, solver->point);
 }
@@ -98,10 +107,38 @@ static double conjugate_gradients(Solver *solver, NewtonCg *self, double norm, d
     return decrease;
 }
 
+static void move_to(Solver *solver, const double *x, const double *gradient) {
+    memcpy(solver->point, x, (size_t)solver->problem->size * sizeof(double));
+    memcpy(solver->gradient, gradient, (size_t)solver->problem->size * sizeof(double));
+}
+
+/* Often finishes the fit; otherwise Newton's method goes on from the better point. */
+static void dual_step(Solver *solver, NewtonCg *self) {
+    const Penalty *penalty = &solver->problem->penalty;
+    Totals totals;
+    double left =
+        dual_ascent_run(self->dual, solver, self->now.warm, self->target, self->product, &totals);
+    double objective =
+        totals.loss + penalty_change(penalty, solver->now.lambda, NULL, self->target);
+    self->now.tries_dual = false;
+    self->now.dual_failed = !(left <= 1e-4 * objective);
+    solver->rows_placed = objective < solver_objective(solver);
+    if (!solver->rows_placed)
+        return;
+    move_to(solver, self->target, self->product);
+    solver_arrive(solver, &totals, penalty, solver->point);
+    if (record_estimate(solver, left))
+        (void)judge(solver);
+}
+
 static void step(Solver *solver, void *workspace) {
     NewtonCg *self = workspace;
     Problem *problem = solver->problem;
     survey_all(solver, NULL);
+    if (self->now.tries_dual) {
+        dual_step(solver, self);
+        return;
+    }
     double objective = solver_objective(solver);
     self->damping = problem_flatness(problem, &solver->now.totals);
     Residual residual = begin_solve(solver, self);
@@ -130,8 +167,7 @@ static void step(Solver *solver, void *workspace) {
             solver->now.report.outcome = SOLVER_STALLED;
         return;
     }
-    memcpy(solver->point, line.new_x, (size_t)problem->size * sizeof(double));
-    memcpy(solver->gradient, line.new_gradient, (size_t)problem->size * sizeof(double));
+    move_to(solver, line.new_x, line.new_gradient);
     self->now.amplification = larger(1, 2 * decrease / residual.norm);
     self->now.idle_steps =
         decrease > 1e3 * totals_floor(&solver->now.totals) ? 0 : self->now.idle_steps + 1;

@@ -1,6 +1,7 @@
 /* The default algorithm. An outer loop keeps a working set from the full gradient; inside, each
  * step minimises a quadratic model plus the penalty and takes one pass to check it. */
 #include "penalty/dual.h"
+#include "problem/screen.h"
 #include "solver/class_shift.h"
 #include "solver/face.h"
 #include "solver/line_search.h"
@@ -30,7 +31,15 @@ typedef struct {
 } Schedule;
 
 typedef struct {
+    bool has_anchor;
+    double error; /* of the last screened gradient */
+} Screening;
+
+typedef struct {
     Schedule now;
+    Screening screening;
+    Screen screen;
+    double *screen_anchor;
     WorkingSet set;
     Metric metric;
     Pairs pairs;
@@ -52,6 +61,9 @@ static void *create(Solver *solver) {
     metric_reserve(&self->metric, problem, &self->set.selection, pool);
     self->metric.many_fits = solver->settings.fits > 4;
     pairs_reserve(&self->pairs, problem->size, pool);
+    if (solver->settings.fits >= 10)
+        screen_reserve(&self->screen, problem, pool);
+    self->screen_anchor = POOL_NEW(pool, double, problem->size);
     self->model = (Subproblem){.metric = &self->metric,
                                .pairs = &self->pairs,
                                .penalty = &self->set.penalty,
@@ -78,12 +90,39 @@ static bool is_complete(const Solver *solver, const QuasiNewton *self) {
     return self->set.selection.count == solver->problem->size;
 }
 
+/* Anchors afresh when the error would let in too many coordinates that are not needed. */
+static void screened_gradient(Solver *solver, QuasiNewton *self) {
+    Problem *problem = solver->problem;
+    Screening *screening = &self->screening;
+    double tolerable = tune("SCREEN", 0.04) * solver->now.lambda * problem->penalty.l1_ratio;
+    if (screening->has_anchor && screening->error <= tolerable) {
+        if (!self->screen.anchored) {
+            screen_anchor(&self->screen, problem, self->screen_anchor, solver->gradient);
+            solver->rows_placed = false;
+        }
+        place_rows(solver, self);
+        screening->error =
+            screen_gradient(&self->screen, problem, &solver->now.totals, solver->gradient);
+        solver->now.gradient_screened = true;
+        if (screening->error <= 2 * tolerable)
+            return;
+    }
+    memcpy(self->screen_anchor, solver->point, (size_t)problem->size * sizeof(double));
+    screen_anchor(&self->screen, problem, self->screen_anchor, solver->gradient);
+    *screening = (Screening){.has_anchor = true};
+    solver->rows_placed = solver->now.gradient_screened = false;
+}
+
 static void complete_gradient(Solver *solver, QuasiNewton *self) {
     const WorkingSet *set = &self->set;
     if (solver->now.gradient_known)
         return;
     memcpy(solver->gradient, set->gradient, (size_t)solver->problem->outputs * sizeof(double));
-    if (!is_complete(solver, self)) {
+    solver->now.gradient_screened = false;
+    if (self->screen.bytes && 4 * set->selection.count < solver->problem->size &&
+        solver->now.lambda > 0) {
+        screened_gradient(solver, self);
+    } else if (!is_complete(solver, self)) {
         place_rows(solver, self);
         problem_full_gradient(solver->problem, solver->now.lambda, solver->point, solver->gradient);
     }
@@ -110,26 +149,33 @@ static void after_change(Solver *solver, QuasiNewton *self) {
         pairs_renumber(&self->pairs, set->came_from, set->selection.count);
     if (!set->only_appended)
         self->metric.now.covered = 0;
-    solver_arrive(solver, &solver->now.totals, &set->penalty, set->x);
+    Totals totals = solver->now.totals;
+    if (!solver->now.gradient_known || solver->now.gradient_screened) {
+        totals = problem_evaluate(solver->problem, &set->selection, solver->now.lambda, set->x,
+                                  set->gradient);
+        for (int64_t a = 0; a < set->selection.count; a++)
+            solver->gradient[set->selection.coordinates[a]] = set->gradient[a];
+        solver->rows_placed = true;
+    }
+    solver_arrive(solver, &totals, &set->penalty, set->x);
 }
 
 static void reset(Solver *solver, QuasiNewton *self, bool with_unpenalised) {
     WorkingSet *set = &self->set;
     self->now = (Schedule){0};
     self->metric.now.covered = 0;
+    solver->now.gradient_known = false;
     working_set_reset(set, solver, with_unpenalised);
     after_change(solver, self);
-    Totals totals = problem_evaluate(solver->problem, &set->selection, solver->now.lambda, set->x,
-                                     set->gradient);
-    solver_arrive(solver, &totals, &set->penalty, set->x);
-    solver->rows_placed = true;
-    solver->now.gradient_known = false;
 }
 
 /* The size whose Gram matrix costs about two passes over all the data. */
 static int64_t first_size(const Problem *problem) {
     if (problem_gram_by_entries(problem))
-        return (int64_t)tune("SFIRST", 1000);
+        return max_count(1000, (int64_t)(problem->total_entries / tune("SFIRST", 1000)) <
+                                       problem->spec.total_rows / 32
+                                   ? (int64_t)(problem->total_entries / tune("SFIRST", 1000))
+                                   : problem->spec.total_rows / 32);
     double rows = (double)problem->spec.total_rows, work = 100 * problem->total_entries;
     double size = smaller(larger(cbrt(work / 20), sqrt(work / rows)), larger(rows / 2, 50));
     return (int64_t)(clamp(size, 100, tune("DFIRST", 700)) * sqrt(problem->outputs));
@@ -236,7 +282,8 @@ static Proposal propose(Solver *solver, QuasiNewton *self) {
     double relative = final                                       ? 1e-7
                       : self->metric.now.shape == METRIC_DIAGONAL ? tune("DREL", 0.03)
                                                                   : tune("GREL", 1e-3);
-    Accuracy accuracy = {relative, tune("ABS", 3e-3) * goal, goal};
+    Accuracy accuracy = {relative, tune("ABS", 3e-3) * goal, goal,
+                         totals_floor(&solver->now.totals) / 16};
     if (final && self->now.last_decrease < INFINITY)
         accuracy.relative = 1e-2;
     model->lambda = solver->now.lambda;
@@ -428,6 +475,8 @@ static int fields(Solver *solver, void *workspace, Field *list) {
                          value_size(metric->now.type);
     const Field own[] = {
         struct_field("schedule", &self->now, sizeof self->now),
+        struct_field("screening", &self->screening, sizeof self->screening),
+        real_field("screen_anchor", self->screen_anchor, self->screening.has_anchor * size, size),
         struct_field("metric", &metric->now, sizeof metric->now),
         struct_field("pairs", &self->pairs.now, sizeof self->pairs.now),
         {"working_set", FIELD_INT64, self->set.selection.coordinates, count, size},

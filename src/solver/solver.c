@@ -116,13 +116,15 @@ static bool begin(Solver *solver, AlgorithmKind kind, double lambda) {
     if (!now->has_point)
         origin_choose(solver);
     /* A covariance prior is part of f, which then depends on λ. */
-    bool keeps_gradient = now->gradient_known && !solver->problem->coupling;
+    bool keeps_gradient =
+        now->gradient_known && !solver->problem->coupling && (continues || !now->gradient_screened);
     solver->rows_placed = solver->rows_placed && continues;
     *now = (Progress){.algorithm = kind,
                       .lambda = lambda,
                       .previous_lambda = now->lambda,
                       .has_point = true,
                       .gradient_known = keeps_gradient,
+                      .gradient_screened = keeps_gradient && now->gradient_screened,
                       .totals = now->totals,
                       .report = {.gap = 1, .gap_is_bound = true, .estimate = 1}};
     return continues && keeps_gradient;

@@ -12,9 +12,10 @@ enum { HISTORY = 32 };
 typedef struct {
     AlgorithmKind algorithm;
     double lambda, previous_lambda;
-    bool has_point;      /* a fit has run, or coefficients were given */
-    bool gradient_known; /* `gradient` and `totals` belong to `point` */
-    bool probed;         /* this fit has been checked for an objective that falls forever */
+    bool has_point;         /* a fit has run, or coefficients were given */
+    bool gradient_known;    /* `gradient` and `totals` belong to `point` */
+    bool gradient_screened; /* outside the working set it only bounds the size */
+    bool probed;            /* this fit has been checked for an objective that falls forever */
     Totals totals;
     double penalty_value, lower_bound;
     int64_t steps;             /* in this fit */

@@ -30,6 +30,7 @@ enum { SUBPROBLEM_VECTORS = 14 };
  * A decrease under `decisive` ends the fit, so it is made sure of. */
 typedef struct {
     double relative, absolute, decisive;
+    double noise; /* what a sweep gains from rounding errors alone */
 } Accuracy;
 
 void subproblem_reserve(Subproblem *model, int64_t capacity, Pool *pool);

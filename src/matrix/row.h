@@ -1,0 +1,57 @@
+/* One CSR row at a time, without a shift, for methods that move after every row. */
+#pragma once
+
+#include "matrix/matrix.h"
+
+#define ROW_LOOP static inline __attribute__((always_inline))
+
+/* Fetches the row's entries; its start should have been fetched before. */
+ROW_LOOP void row_prefetch(ValueType type, const Matrix *matrix, int64_t row) {
+    enum { MOST_ENTRIES = 512 };
+    int64_t begin = matrix->row_starts[row], end = matrix->row_starts[row + 1];
+    end = end - begin > MOST_ENTRIES ? begin + MOST_ENTRIES : end;
+    for (int64_t e = begin; e < end + 15; e += 16)
+        __builtin_prefetch(matrix->indices + e);
+    for (int64_t byte = begin * value_size(type);
+         type != VALUE_ONE && byte < end * value_size(type) + 63; byte += 64)
+        __builtin_prefetch((const char *)matrix->values + byte);
+}
+
+/* Fetches what the row will read of `vector`. */
+ROW_LOOP void row_prefetch_columns(const Matrix *matrix, int64_t row, const double *vector) {
+    for (int64_t e = matrix->row_starts[row]; e < matrix->row_starts[row + 1]; e++)
+        __builtin_prefetch(vector + matrix->indices[e]);
+}
+
+ROW_LOOP double row_dot(ValueType type, const Matrix *matrix, int64_t row, const double *vector) {
+    const int32_t *indices = matrix->indices;
+    int64_t e = matrix->row_starts[row], end = matrix->row_starts[row + 1];
+    double even = 0, odd = 0;
+    for (; e + 2 <= end; e += 2) {
+        even += value_at(type, matrix->values, e) * vector[indices[e]];
+        odd += value_at(type, matrix->values, e + 1) * vector[indices[e + 1]];
+    }
+    return even + (e < end ? odd + value_at(type, matrix->values, e) * vector[indices[e]] : odd);
+}
+
+/* Σ xⱼ² scalesⱼ; NULL scales are 1. */
+ROW_LOOP double row_squares(ValueType type, const Matrix *matrix, int64_t row,
+                            const double *scales) {
+    double sum = 0;
+    for (int64_t e = matrix->row_starts[row]; e < matrix->row_starts[row + 1]; e++) {
+        double x = value_at(type, matrix->values, e);
+        sum += x * x * (scales ? scales[matrix->indices[e]] : 1);
+    }
+    return sum;
+}
+
+/* vector += factor × x ∘ scales */
+ROW_LOOP void row_add(ValueType type, const Matrix *matrix, int64_t row, double factor,
+                      const double *scales, double *restrict vector) {
+    const int32_t *indices = matrix->indices;
+    const void *values = matrix->values;
+#pragma GCC unroll 2
+    for (int64_t e = matrix->row_starts[row], end = matrix->row_starts[row + 1]; e < end; e++)
+        vector[indices[e]] +=
+            factor * value_at(type, values, e) * (scales ? scales[indices[e]] : 1);
+}

@@ -1,0 +1,116 @@
+#include "problem/screen.h"
+
+#include <string.h>
+
+/* A byte spans the mean ± this many deviations; what lies beyond counts as error. */
+static const double span = 4;
+
+void screen_reserve(Screen *screen, const Problem *problem, Pool *pool) {
+    const Matrix *matrix = &problem->matrix;
+    const Penalty *penalty = &problem->penalty;
+    bool plain = !penalty->factor && !penalty->lower &&
+                 penalty->constraint.kind == CONSTRAINT_NONE && penalty->l1_ratio > 0;
+    bool wide = matrix->columns >= 2048 && problem->total_bytes >= 2 * problem->total_entries &&
+                problem->total_entries >= (1 << 20);
+    if (!plain || !wide || problem->sparse || problem->outputs > 1 || matrix->shift)
+        return;
+    *screen = (Screen){.bytes = POOL_NEW(pool, uint8_t, matrix->rows * matrix->columns),
+                       .lowest = POOL_NEW(pool, double, matrix->columns),
+                       .step = POOL_NEW(pool, double, matrix->columns),
+                       .error = POOL_NEW(pool, double, matrix->columns),
+                       .anchor_slope = POOL_NEW(pool, double, matrix->rows),
+                       .anchor_product = POOL_NEW(pool, double, matrix->columns)};
+}
+
+static void build(Screen *screen, const Problem *problem) {
+    const Matrix *matrix = &problem->matrix;
+    int64_t columns = matrix->columns;
+    int threads = problem->space.threads;
+    double *per_step = problem->scratch;
+    for (int64_t j = 0; j < columns; j++) {
+        double deviation = problem->penalty.deviation[j + 1];
+        screen->lowest[j] = problem->mean[j + 1] - span * deviation;
+        screen->step[j] = 2 * span * deviation / UINT8_MAX;
+        per_step[j] = deviation > 0 ? 1 / screen->step[j] : 0;
+    }
+    /* Threads take columns, so that each error is summed in one order. */
+#pragma omp parallel for num_threads(threads) schedule(static, 1)
+    for (int part = 0; part < threads; part++) {
+        Range range = range_part(columns, threads, part);
+        for (int64_t i = 0; i < matrix->rows; i++) {
+            int64_t at = i * rows_stride(matrix) + range.begin;
+            problem->kernels->round_to_bytes(
+                range.end - range.begin, matrix->type,
+                (const char *)matrix->values + at * value_size(matrix->type),
+                &(Rounding){screen->lowest + range.begin, per_step + range.begin,
+                            row_weight(problem, i), screen->error + range.begin},
+                screen->bytes + i * columns + range.begin);
+        }
+    }
+    comm_sum(problem->comm, screen->error, columns);
+    for (int64_t j = 0; j < columns; j++) {
+        screen->error[j] = screen->step[j] * sqrt(screen->error[j]) * (1 + 1e-9);
+        screen->typical_error += screen->error[j] /
+                                 larger(1e-300, penalty_scale(&problem->penalty, j + 1)) /
+                                 (double)columns;
+    }
+    screen->built = true;
+}
+
+void screen_anchor(Screen *screen, Problem *problem, const double *point, double *gradient) {
+    Selection all = {.complete = true, .count = problem->size, .matrix = &problem->matrix};
+    if (!screen->built)
+        build(screen, problem);
+    screen->anchor_size = sqrt(problem_evaluate(problem, &all, 0, point, gradient).slope_squares);
+    memcpy(screen->anchor_slope, problem->slope, (size_t)problem->matrix.rows * sizeof(double));
+    memcpy(screen->anchor_product, problem->product,
+           (size_t)problem->matrix.columns * sizeof(double));
+    screen->anchored = true;
+}
+
+typedef struct {
+    const Problem *problem;
+    const Screen *screen;
+    double kept; /* the multiple of the anchor's slopes that is known exactly */
+} Change;
+
+enum { SUM_SLOPE, SUM_CHANGE_SQUARES, SUM_CHANGE, SUM_COUNT };
+
+static void slope_changes(void *context, int part, int64_t first, int count, double *values) {
+    const Change *change = context;
+    const Problem *problem = change->problem;
+    double *sums = part_sums(problem, part);
+    for (int64_t i = first; i < first + count; i++) {
+        double weight = row_weight(problem, i), slope = weight > 0 ? problem->slope[i] : 0;
+        double difference = weight > 0 ? slope - change->kept * change->screen->anchor_slope[i] : 0;
+        values[i - first] = weight * difference;
+        sums[SUM_SLOPE] += weight * slope;
+        sums[SUM_CHANGE] += weight * difference;
+        sums[SUM_CHANGE_SQUARES] += weight * difference * difference;
+    }
+}
+
+double screen_gradient(Screen *screen, Problem *problem, const Totals *totals, double *gradient) {
+    int32_t columns = problem->matrix.columns;
+    Matrix bytes = {.rows = problem->matrix.rows,
+                    .columns = columns,
+                    .type = VALUE_BYTE,
+                    .values = screen->bytes};
+    Selection all = {.complete = true, .count = problem->size, .matrix = &bytes};
+    Change change = {problem, screen,
+                     screen->anchor_size > 0 ? sqrt(totals->slope_squares) / screen->anchor_size
+                                             : 0};
+    double sums[SUM_COUNT];
+    selection_pass(problem, &all,
+                   &(SelectionPass){.map = slope_changes, .context = &change, .transpose = true});
+    add_part_sums(problem, SUM_COUNT, sums);
+    for (int32_t j = 0; j < columns; j++)
+        problem->product[j] = change.kept * screen->anchor_product[j] +
+                              screen->step[j] * problem->product[j] +
+                              screen->lowest[j] * sums[SUM_CHANGE];
+    selection_reduce(problem, &all, 1, gradient);
+    double radius = sqrt(gradient[problem->size]);
+    for (int32_t j = 0; j < columns; j++)
+        gradient[j + 1] += copysign(radius * screen->error[j], gradient[j + 1]);
+    return radius * screen->typical_error;
+}
