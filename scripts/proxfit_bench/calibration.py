@@ -10,6 +10,8 @@ from .trials import Trial, Trials
 from .workloads import Workload
 
 HALF_DECADES = range(-32, 1)  # tolerances from 1e-16 to 1
+LONGEST_STEP = 6
+NO_ROOM = 1 / 3  # an error above this share of the target leaves no room for a looser run
 CUT_OFF = 1.2  # times the best peer so far
 WORTH_SAVING = 0.9  # a looser run is tried only if it might take less than this share
 
@@ -44,21 +46,25 @@ def _limit(workload: Workload, trials: Trials, peer: str) -> float | None:
 
 
 def _next_rung(workload: Workload, trials: Trials, peer: str) -> int | None:
-    """Step by decades until the accuracy is bracketed, then try the half decade between."""
+    """Tighten as if error were proportional to tolerance, then bisect back."""
     runs = {_rung(run.tolerance): run for run in trials.of(peer)}
     if not runs:
         return _rung(peers_of(workload)[peer])
-    enough = [rung for rung in runs if trials.error(runs[rung].objectives) <= workload.accuracy]
-    if not enough or not trials.settled(workload.accuracy):
-        tightest = runs[min(runs)]
-        in_time = tightest.seconds * CUT_OFF < (_limit(workload, trials, peer) or math.inf)
-        return min(runs) - 2 if tightest.objectives and in_time else None
+    excess = {rung: trials.error(run.objectives) / workload.accuracy for rung, run in runs.items()}
+    enough = [rung for rung in runs if excess[rung] <= 1]
+    if not enough:
+        tightest = min(runs)
+        in_time = runs[tightest].seconds * CUT_OFF < (_limit(workload, trials, peer) or math.inf)
+        step = math.ceil(min(2 * math.log10(excess[tightest]), LONGEST_STEP))
+        return tightest - step if runs[tightest].objectives and in_time else None
     loosest = max(enough)
+    if excess[loosest] > NO_ROOM:
+        return None
     too_loose = min((rung for rung in runs if rung > loosest), default=None)
     if too_loose is None:
         return loosest + 2
     worthwhile = runs[too_loose].seconds < WORTH_SAVING * runs[loosest].seconds
-    return loosest + 1 if worthwhile and too_loose > loosest + 1 else None
+    return (loosest + too_loose) // 2 if worthwhile and too_loose > loosest + 1 else None
 
 
 def calibrate(cache: Cache, workload: Workload, trials: Trials) -> None:

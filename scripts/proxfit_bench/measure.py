@@ -70,6 +70,18 @@ def _curves(
     return curves
 
 
+def _seek_optimum(ours: Proxfit, instance: Instance, trials: Trials, accuracy: float) -> str:
+    """Make sure of one tight run. If that fails, say why and make do with an ordinary one."""
+    tight = REFERENCE * accuracy
+    try:
+        if not any(run.tolerance <= tight for run in trials.of(OURS)):
+            trials.add(ours.trial(instance, tight))
+    except RunFailed as failure:
+        trials.add(ours.trial(instance, accuracy))
+        return f"at --tol {tight:g}, {failure}"
+    return ""
+
+
 def measure(ours: Proxfit, workload: Workload, earlier_peers: list[Timing] | None) -> Result:
     """With earlier_peers, only proxfit runs."""
     cache, accuracy = ours.cache, workload.accuracy
@@ -77,8 +89,7 @@ def measure(ours: Proxfit, workload: Workload, earlier_peers: list[Timing] | Non
     trials = Trials(cache.trials(workload.problem), workload.optimum)
     result = Result(accuracy, earlier_peers or [])
     try:
-        if not any(run.tolerance <= REFERENCE * accuracy for run in trials.of(OURS)):
-            trials.add(ours.trial(instance, REFERENCE * accuracy))
+        result.failure = _seek_optimum(ours, instance, trials, accuracy)
         if earlier_peers is None:
             calibrate(cache, workload, trials)
             result.peers = _time_peers(cache, workload, trials)

@@ -34,18 +34,10 @@ class Trials:
     def of(self, solver: str) -> list[Trial]:
         return [trial for trial in self.all if trial.solver == solver]
 
-    def _reached(self) -> list[list[float]]:
-        return self._known + [trial.objectives for trial in self.all if trial.objectives]
-
     def error(self, objectives: list[float]) -> float:
         """The largest (F − F*)/F* over λ."""
         if not objectives:
             return float("inf")
-        optimum = np.min([objectives, *self._reached()], axis=0)
+        reached = [trial.objectives for trial in self.all if trial.objectives]
+        optimum = np.min([objectives, *reached, *self._known], axis=0)
         return float(np.max(np.nan_to_num(objectives / optimum - 1, nan=np.inf)))
-
-    def settled(self, accuracy: float) -> bool:
-        """Whether two different answers agree on F*: one alone is always the lowest."""
-        return (
-            sum(self.error(list(each)) <= accuracy for each in {*map(tuple, self._reached())}) > 1
-        )

@@ -28,15 +28,15 @@ MAIN = [
         "sklearn-newton-cholesky sklearn-newton-cg snapml-dual",
         0.1729045607,
     ),
-    Workload("image-path", replace(IMAGE_L1, path_from=1), "adelie glum"),
+    Workload("image-path", replace(IMAGE_L1, path_from=1), "adelie"),
     Workload(
         "image-multi",
         Problem("image", "multinomial", 0, 1e-2, target="labels"),
-        "sklearn-newton-cg sklearn-lbfgs",
+        "sklearn-newton-cg",
         0.4245310966,
     ),
     Workload("tall-l1", replace(LASSO, data="tall"), "glum adelie snapml-primal"),
-    Workload("tall-path", Problem("tall", "logistic", 0.5, 1e-3, 1), "adelie glmnet"),
+    Workload("tall-path", Problem("tall", "logistic", 0.5, 1e-3, 1), "adelie"),
     Workload("wide-path", Problem("wide", "squared", 1, 1e-2, 1), "adelie glmnet celer"),
     Workload(
         "coding-l1",
@@ -49,7 +49,7 @@ MAIN = [
     Workload(
         "chars-l1",
         replace(WORDS_L1, data="chars", depth=2e-3),
-        "liblinear-s6 snapml-primal",
+        "liblinear-s6-serial snapml-primal",
         0.2560957912,
     ),
     Workload(
@@ -65,12 +65,12 @@ OTHER = [
     Workload(
         "scaled-image",
         Problem("image10k", "logistic", 1, 3e-3, standardize=True),
-        "glum adelie liblinear-s6",
+        "glum:1e-3 adelie",
     ),
     Workload(
         "scaled-words",
         Problem("words", "logistic", 1, 0.05, standardize=True),
-        "adelie glmnet liblinear-s6",
+        "glmnet adelie liblinear-s6",
     ),
     Workload(
         "squares-tall",
@@ -78,12 +78,12 @@ OTHER = [
         "sklearn-gram glmnet",
     ),
     Workload(
-        "squares-sparse", Problem("words", "squared", 1, 1e-3), "celer adelie glmnet sklearn-cd"
+        "squares-sparse", Problem("words", "squared", 1, 1e-3), "glmnet:1e-9 celer adelie:1e-9"
     ),
     Workload(
         "ridge-tall",
         Problem("tall200k", "logistic", 0, 1e-3, 10),
-        "adelie sklearn-lbfgs glmnet",
+        "adelie sklearn-lbfgs",
     ),
     Workload("ridge-wide", Problem("wide1k", "squared", 0, 0.1, 1000), "sklearn-kernel glmnet"),
     Workload(
@@ -100,14 +100,14 @@ OTHER = [
     Workload(
         "genotypes",
         Problem("genotypes", "squared", 1, 0.05, 1, standardize=True),
-        "adelie glmnet",
+        "adelie:1e-9 glmnet:1e-8",
     ),
     Workload("big-support", Problem("words", "logistic", 0.1, 2e-4), "glmnet adelie"),
-    Workload("rows-200", Problem("wide200", "squared", 1, 1e-2, 1), "adelie glmnet celer"),
-    Workload("dense-1e-4", LASSO, "glum adelie", accuracy=1e-4),
-    Workload("dense-1e-10", LASSO, "glum adelie", accuracy=1e-10),
-    Workload("sparse-1e-4", WORDS_L1, "liblinear-s6 celer snapml-primal", accuracy=1e-4),
-    Workload("sparse-1e-10", WORDS_L1, "liblinear-s6 celer", accuracy=1e-10),
+    Workload("rows-200", Problem("wide200", "squared", 1, 1e-2, 1), "adelie:3e-11 glmnet celer"),
+    Workload("dense-1e-4", LASSO, "glum:1e-2 adelie:1e-5", accuracy=1e-4),
+    Workload("dense-1e-10", LASSO, "glum adelie:1e-10", accuracy=1e-10),
+    Workload("sparse-1e-4", WORDS_L1, "liblinear-s6:1e-3 snapml-primal", accuracy=1e-4),
+    Workload("sparse-1e-10", WORDS_L1, "liblinear-s6:1e-7 celer:1e-6", accuracy=1e-10),
 ]
 
 MODELS = [
@@ -115,8 +115,8 @@ MODELS = [
     Workload(
         "cv-sparse", Problem("words20k", "logistic", 1, 1e-2, 1, cross_validate=True), "glmnet"
     ),
-    Workload("poisson-tall", Problem("tall", "poisson", 1, 1e-3, target="count"), "glum"),
-    Workload("group-wide", Problem("wide1k", "squared", 1, 0.05, 1, group_size=10), "adelie"),
+    Workload("poisson-tall", Problem("tall", "poisson", 1, 1e-3, target="count"), "glum:1e-3"),
+    Workload("group-wide", Problem("wide1k", "squared", 1, 0.05, 1, group_size=10), "adelie:1e-9"),
     Workload("group-tall", replace(LASSO, depth=1e-2, group_size=5), "adelie"),
 ]
 
