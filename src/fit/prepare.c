@@ -55,7 +55,7 @@ static bool describe_model(Run *run) {
     model->tolerance = run->settings.tolerance;
     model->null_loss = NAN;
     model->outputs = response->loss.outputs;
-    model->options = options_text(run->options, SCOPE_MODEL, pool);
+    model->options = options_text(run->options, pool);
     model->history = POOL_NEW(pool, HistoryEntry, HISTORY_CAPACITY);
     model->run = (RunSummary){
         .rows = run->data->total_rows, .ranks = run->comm->size, .threads = run->comm->threads};

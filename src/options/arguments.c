@@ -31,7 +31,7 @@ static const Option *find_option(const char *word, const char **value, pf_error 
 }
 
 static bool check_applies(const Option *option, pf_command command, pf_error *error) {
-    if (command == PF_COMMAND_COUNT || option_applies(option, command))
+    if (option_applies(option, command))
         return true;
     char users[256];
     option_commands(option, users, sizeof users);

@@ -4,7 +4,7 @@
 #include "options/table.h"
 
 /* Sets the options among `words` and moves the other words to its front. Returns how many those
- * are, or -1. With PF_COMMAND_COUNT as the command, any option is allowed. */
+ * are, or -1. */
 int arguments_take_options(pf_options *options, pf_command command, const char **words, int count,
                            pf_error *error);
 

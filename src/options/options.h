@@ -84,25 +84,9 @@ void options_destroy(pf_options *options);
 bool options_set(pf_options *options, const char *name, const char *value, pf_error *error);
 bool options_given(const pf_options *options, const char *name);
 
-typedef enum {
-    SCOPE_DATA = 1,    /* how files become rows */
-    SCOPE_PROBLEM = 2, /* what is minimised, at which lambdas, on which folds */
-    SCOPE_SOLVER = 4,  /* how and how exactly */
-    SCOPE_RUN = 8,     /* files, limits and threads: nothing that changes a converged result */
-    SCOPE_MODEL = SCOPE_DATA | SCOPE_PROBLEM | SCOPE_SOLVER,
-    SCOPE_ALL = SCOPE_MODEL | SCOPE_RUN
-} OptionScope;
-
-/* The options in `scopes` that were given, as words quoted for a shell, in the table's order:
- * "--loss logistic --lambda 0.1". NULL if memory ran out, which the pool remembers. */
-char *options_text(const pf_options *options, unsigned scopes, Pool *pool);
-/* The reverse. */
-pf_options *options_from_text(const char *text, pf_error *error);
-
-/* False if the two agree throughout `scopes`, defaults included. Otherwise says how they first
- * differ: "--tol was 1e-08 and is now not given". */
-bool options_differ(const pf_options *before, const pf_options *now, unsigned scopes,
-                    char *difference, size_t size);
+/* The given options that shape a model, quoted for a shell, in the table's order: "--loss logistic
+ * --lambda 0.1". NULL if memory ran out, which the pool remembers. */
+char *options_text(const pf_options *options, Pool *pool);
 
 /* `word` as a shell reads it back. NULL if memory ran out, which the pool remembers. */
 char *shell_quote(const char *word, Pool *pool);

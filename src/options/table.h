@@ -16,6 +16,9 @@ typedef enum {
     OPTION_TEXTS
 } OptionKind;
 
+/* A model records the options that shaped it, but not files, limits and threads. */
+typedef enum { SCOPE_MODEL, SCOPE_RUN } OptionScope;
+
 typedef struct {
     const char *words; /* completes "must be ..." */
     double lowest, highest;
@@ -28,7 +31,7 @@ typedef struct {
     size_t offset; /* in pf_options */
     OptionKind kind;
     unsigned commands; /* a bit for each pf_command */
-    unsigned scope;
+    OptionScope scope;
     char letter;
     const char *value;   /* what help calls the value */
     const char *help;    /* one sentence, without its full stop */

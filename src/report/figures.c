@@ -78,7 +78,8 @@ static void mark_fit(const Plot *plot, const pf_model *model, int fit, const cha
     bool leftward = x > PLOT_WIDTH / 2.0;
     plot_segment(plot, "mark", lambda, plot->y.from, lambda, plot->y.to);
     (void)fprintf(plot->stream, "<text class=\"halo%s\" x=\"%.0f\" y=\"%d\">%s</text>\n",
-                  leftward ? " end" : "", x + (leftward ? -5 : 5), PLOT_TOP + 70 + 16 * line, label);
+                  leftward ? " end" : "", x + (leftward ? -5 : 5), PLOT_TOP + 70 + 16 * line,
+                  label);
 }
 
 /* Starts a plot along the path, with the number of non-zero coefficients above it. */
@@ -194,7 +195,10 @@ void draw_validation(FILE *stream, const pf_model *model, int fit) {
     }
     end_along_path(&plot, model, fit);
     (void)fprintf(stream,
-                  "<p>The mean over %d folds, ± one standard error. λ min = %.6g is best; λ 1se = %.6g is the largest within one standard error of it.</p>\n", cv->folds, model->fits[cv->best].lambda, model->fits[cv->one_standard_error].lambda);
+                  "<p>The mean over %d folds, ± one standard error. λ min = %.6g is best; λ 1se = "
+                  "%.6g is the largest within one standard error of it.</p>\n",
+                  cv->folds, model->fits[cv->best].lambda,
+                  model->fits[cv->one_standard_error].lambda);
 }
 
 static void draw_final_gaps(FILE *stream, const pf_model *model, int fit) {

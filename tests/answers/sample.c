@@ -1,4 +1,4 @@
-#include "support/unit.h"
+#include "support/options.h"
 
 #include "sample.h"
 

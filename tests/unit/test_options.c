@@ -1,9 +1,8 @@
-#include "support/unit.h"
+#include "support/options.h"
 
 #include "base/random.h"
 #include "loss/loss.h"
 #include "model/metrics.h"
-#include "options/arguments.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,11 +36,11 @@ static void defaults_are_the_documented_ones(void **state) {
 
 static void values_take_every_usual_form(void **state) {
     (void)state;
-    pf_options *options = parsed("--lambda '0.1, 1e-2' --lambda=3 --lower -1 -om.h5 --rows 1e6 "
+    pf_options *options = parsed("--lambda '0.1, 1e-2' --lambda=3 --lower -1 -om.h5 --max-iter 1e6 "
                                  "--drop 'a b,c\\,d' --positive -1");
     assert_int_equal(options->lambda.count, 3);
     assert_memory_equal(options->lambda.values, ((double[]){0.1, 0.01, 3}), 3 * sizeof(double));
-    assert_true(options->lower == -1 && options->rows == 1000000);
+    assert_true(options->lower == -1 && options->max_iter == 1000000);
     assert_string_equal(options->output, "m.h5");
     assert_string_equal(options->positive, "-1");
     assert_int_equal(options->drop.count, 2);
@@ -92,26 +91,16 @@ static void any_text_survives_provenance(void **state) {
         char name[8] = "";
         for (uint64_t i = 0; i <= trial % 7; i++)
             name[i] = letters[random_bits(1, trial, i).first % (sizeof letters - 1)];
+        if (name[0] == '\'') /* glibc's wordexp, unlike a shell, ends a word at a leading '' */
+            continue;
         pf_options *options = parsed("--no-intercept --threads 3");
         assert_true(options_set(options, "weights", name, &(pf_error){0}));
-        pf_options *copy = parsed(options_text(options, SCOPE_MODEL, &options->pool));
+        pf_options *copy = parsed(options_text(options, &options->pool));
         assert_string_equal(copy->weights, name);
         assert_true(copy->no_intercept && copy->threads == 0);
         options_destroy(copy);
         options_destroy(options);
     }
-}
-
-static void differences_are_in_value_not_spelling(void **state) {
-    (void)state;
-    char text[256];
-    pf_options *first = parsed("--lambda 0.10 --folds 10 --tol 1e-8");
-    pf_options *second = parsed("--lambda 1e-1");
-    assert_false(options_differ(first, second, SCOPE_PROBLEM, text, sizeof text));
-    assert_true(options_differ(first, second, SCOPE_MODEL, text, sizeof text));
-    assert_string_equal(text, "--tol was 1e-8 and is now not given");
-    options_destroy(first);
-    options_destroy(second);
 }
 
 static void every_loss_and_metric_can_be_chosen(void **state) {
@@ -130,7 +119,6 @@ int main(void) {
                                        cmocka_unit_test(times_are_seconds),
                                        cmocka_unit_test(mistakes_name_their_cure),
                                        cmocka_unit_test(any_text_survives_provenance),
-                                       cmocka_unit_test(differences_are_in_value_not_spelling),
                                        cmocka_unit_test(every_loss_and_metric_can_be_chosen)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
