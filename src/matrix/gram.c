@@ -25,7 +25,7 @@ void gram_reserve(GramBuilder *builder, const Matrix *matrix, int capacity, int 
     /* The same on every rank, as reductions go through the panel. */
     builder->panel_values = min_count(most, (int64_t)MOST_PANEL_ROWS * capacity);
     builder->panel =
-        POOL_NEW(pool, double, builder->panel_values + 2LL * capacity * builder->threads);
+        POOL_NEW(pool, double, builder->panel_values + 2 * (capacity + 1LL) * builder->threads);
     if (matrix_is_sparse(matrix)) {
         builder->dense_rows = POOL_NEW(pool, double, (int64_t)builder->threads * matrix->columns);
         builder->position_of = POOL_NEW(pool, int32_t, matrix->columns);
@@ -107,40 +107,59 @@ static void add_panel(const GramBuilder *builder, const Gram *gram) {
                                one, new_rows + skip, &stride, 1, 1);
 }
 
-/* Each part owns every parts-th row of the Gram matrix; part 0 also sums the columns. */
-static void add_entry_products(const GramBuilder *builder, const Gram *gram, int parts, int part) {
-    const Matrix *matrix = builder->matrix;
-    double *values = builder->panel + 2LL * part * builder->capacity;
-    int64_t *positions = (int64_t *)(values + builder->capacity);
-    for (int s = 0; s < builder->samples; s++) {
+/* The parts that add entry products. All but the first have sums of their own in the panel. */
+static int entry_parts(const GramBuilder *builder, const Gram *gram) {
+    int64_t length = (int64_t)gram->count * (gram->count + 1) + 1;
+    return (int)min_count(parts_for(16 * builder->matrix->rows, builder->threads),
+                          1 + builder->panel_values / length);
+}
+
+typedef struct {
+    double *products, *columns; /* the columns' sums end with the sum of the weights */
+    int64_t stride;
+} EntrySums;
+
+static EntrySums entry_sums(const GramBuilder *builder, const Gram *gram, int part) {
+    if (part == 0)
+        return (EntrySums){gram->values, builder->sums, gram->stride};
+    int64_t count = gram->count;
+    double *own = builder->panel + (part - 1) * (count * (count + 1) + 1);
+    return (EntrySums){own, own + count * count, count};
+}
+
+/* Each pair of entries adds to one of its two places, and gram_end folds the triangles. */
+static void add_entry_products(const GramBuilder *builder, const Gram *gram, int part,
+                               Range samples) {
+    const Matrix matrix = *builder->matrix;
+    EntrySums sums = entry_sums(builder, gram, part);
+    double *values = builder->panel + builder->panel_values + 2LL * part * (builder->capacity + 1);
+    int64_t *positions = (int64_t *)(values + builder->capacity + 1);
+    for (int64_t s = samples.begin; s < samples.end; s++) {
         int64_t row = builder->rows[s], found = 0;
         double weight = builder->factors[s] * builder->factors[s];
-        for (int64_t e = matrix->row_starts[row]; e < matrix->row_starts[row + 1]; e++) {
-            int32_t position = builder->position_of[matrix->indices[e]];
-            if (position > 0) {
-                positions[found] = position - 1;
-                values[found++] = stored_entry(matrix, e);
-            }
+        for (int64_t e = matrix.row_starts[row]; e < matrix.row_starts[row + 1]; e++) {
+            int32_t position = builder->position_of[matrix.indices[e]];
+            positions[found] = position - 1;
+            values[found] = stored_entry(&matrix, e);
+            found += position > 0;
         }
         for (int64_t i = 0; i < found; i++) {
-            double weighted = weight * values[i], *sums = gram_row(gram, positions[i]);
-            if (part == 0)
-                builder->sums[positions[i]] += weighted;
-            if (positions[i] >= gram->known && (int)positions[i] % parts == part)
-                for (int64_t other = 0; other < found; other++)
-                    sums[positions[other]] += weighted * values[other];
+            double weighted = weight * values[i],
+                   *products = sums.products + positions[i] * sums.stride;
+            sums.columns[positions[i]] += weighted;
+            for (int64_t other = 0; other <= i; other++)
+                products[positions[other]] += weighted * values[other];
         }
-        if (part == 0)
-            builder->sums[gram->count] += weight;
+        sums.columns[gram->count] += weight;
     }
 }
 
 static void flush(GramBuilder *builder, const Gram *gram) {
     if (builder->by_entries) {
-        int parts = parts_for(64LL * builder->samples, builder->threads);
+        int parts = entry_parts(builder, gram);
 #pragma omp parallel for num_threads(builder->threads) schedule(static, 1) if (parts > 1)
         for (int part = 0; part < parts; part++)
-            add_entry_products(builder, gram, parts, part);
+            add_entry_products(builder, gram, part, range_part(builder->samples, parts, part));
     } else if (builder->samples > 0) {
         add_panel(builder, gram);
     }
@@ -151,6 +170,9 @@ void gram_begin(GramBuilder *builder, const Gram *gram) {
     for (int a = gram->known; a < gram->count; a++)
         memset(gram_row(gram, a), 0, (size_t)(gram->count * value_size(gram->type)));
     memset(builder->sums, 0, ((size_t)gram->count + 1) * sizeof(double));
+    for (int part = 1; builder->by_entries && part < entry_parts(builder, gram); part++)
+        memset(entry_sums(builder, gram, part).products, 0,
+               ((size_t)gram->count * ((size_t)gram->count + 1) + 1) * sizeof(double));
     for (int a = 0; builder->by_entries && a < gram->count; a++)
         if (builder->columns[a] >= 0)
             builder->position_of[builder->columns[a]] = a + 1;
@@ -161,6 +183,21 @@ double *gram_add_row(GramBuilder *builder, const Gram *gram, int64_t row) {
         flush(builder, gram);
     builder->rows[builder->samples] = row;
     return builder->factors + (int64_t)builder->samples++ * builder->width;
+}
+
+static void fold_entry_products(const GramBuilder *builder, const Gram *gram) {
+    for (int part = 0; part < entry_parts(builder, gram); part++) {
+        EntrySums sums = entry_sums(builder, gram, part);
+        for (int64_t a = 0; a < gram->count; a++) {
+            double *row = gram_row(gram, a);
+            for (int64_t b = 0; b < a; b++)
+                row[b] += sums.products[b * sums.stride + a];
+            for (int64_t b = 0; part > 0 && b <= a; b++)
+                row[b] += sums.products[a * sums.stride + b];
+        }
+        for (int a = 0; part > 0 && a <= gram->count; a++)
+            builder->sums[a] += sums.columns[a];
+    }
 }
 
 /* Σ w (xₐ − cₐ)(x_b − c_b) from Σ w xₐ x_b; a column of ones is one of zeros less −1. */
@@ -180,8 +217,10 @@ static void centre_entry_products(GramBuilder *builder, const Gram *gram) {
 
 void gram_end(GramBuilder *builder, const Gram *gram) {
     flush(builder, gram);
-    if (builder->by_entries)
-        centre_entry_products(builder, gram);
+    if (!builder->by_entries)
+        return;
+    fold_entry_products(builder, gram);
+    centre_entry_products(builder, gram);
 }
 
 void gram_mirror(const Gram *gram, int threads) {

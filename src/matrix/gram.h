@@ -32,7 +32,8 @@ enum { GRAM_ONES = -1, GRAM_ZEROS = -2 };
 typedef struct {
     const Matrix *matrix;
     int threads, capacity, sample_capacity;
-    bool by_entries; /* add products of stored entries, not dense panels; doubles of width 1 only */
+    bool by_entries; /* add products of stored entries, not dense panels; doubles of width 1, none
+                        known */
 
     int32_t *columns, *outputs;
     double *centres;

@@ -4,6 +4,13 @@
 
 #include <float.h>
 
+/* Skips the coordinates whose share of the gap is plainly 0. */
+static int64_t next(const Dual *dual, int64_t c) {
+    const Penalty *penalty = dual->penalty;
+    return penalty_next_restless(penalty, c, dual->point, dual->gradient, dual->radius,
+                                 dual->lambda * penalty->l1_ratio * (1 - 4 * DBL_EPSILON));
+}
+
 static double uncertainty(const Dual *dual, int64_t c) {
     return dual->radius == 0 ? 0 : dual->radius * penalty_deviation(dual->penalty, c);
 }
@@ -68,7 +75,7 @@ double dual_feasible_scale(const Dual *dual) {
     double scale = 1;
     if (dual->use_constraint || penalty->l1_ratio < 1 || dual->lambda == 0)
         return scale;
-    for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
+    for (int64_t c = next(dual, penalty->intercepts); c < penalty->count; c = next(dual, c + 1)) {
         Term term = penalty_term(penalty, dual->lambda, c);
         double pull = -dual->gradient[c], error = uncertainty(dual, c);
         if (scale * (fabs(pull) + error) <= term.l1 || term.l1 == 0)
@@ -151,7 +158,7 @@ double dual_gap(const Dual *dual, double slack, double *scratch) {
     const Penalty *penalty = dual->penalty;
     bool use_groups = dual->lambda > 0;
     double gap = 0;
-    for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
+    for (int64_t c = next(dual, penalty->intercepts); c < penalty->count; c = next(dual, c + 1)) {
         Term term = penalty_term(penalty, dual->lambda, c);
         if (!is_free(dual, term, c) && !(use_groups && penalty_in_group(penalty, c)))
             gap += term_gap(term, dual->point[c], -dual->scale * dual->gradient[c],

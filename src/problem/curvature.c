@@ -64,15 +64,18 @@ static void describe_columns(Problem *problem, const Selection *selection,
 /* Through the panel, as doubles, as many rows at a time as it holds. */
 static void sum_over_ranks(Problem *problem, const Gram *gram) {
     double *buffer = problem->builder.panel;
+    bool alone = problem->comm->size == 1; /* then the reductions are only counted */
     for (int first = gram->known, last; first < gram->count; first = last) {
         int64_t used = 0;
         for (last = first; last < gram->count && used + last < problem->builder.panel_values;
-             last++)
-            for (int b = 0; b <= last; b++)
-                buffer[used++] = gram_entry(gram, last, b);
+             last++) {
+            for (int b = 0; !alone && b <= last; b++)
+                buffer[used + b] = gram_entry(gram, last, b);
+            used += last + 1;
+        }
         comm_sum(problem->comm, buffer, used);
         used = 0;
-        for (int a = first; problem->comm->size > 1 && a < last; a++)
+        for (int a = first; !alone && a < last; a++)
             for (int b = 0; b <= a; b++)
                 gram_set(gram, a, b, buffer[used++]);
     }
@@ -87,6 +90,7 @@ void problem_gram(Problem *problem, const Selection *selection, double lambda,
                   const GramRequest *request, const Gram *gram) {
     GramBuilder *builder = &problem->builder;
     describe_columns(problem, selection, request, gram->count);
+    builder->by_entries = builder->by_entries && gram->known == 0;
     gram_begin(builder, gram);
     Sampler sampler = {.rate = request->rate, .stream = (uint64_t)problem->spec.first_row};
     draw_next(&sampler);

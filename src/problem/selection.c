@@ -136,6 +136,8 @@ void selection_reduce(Problem *problem, const Selection *selection, int extra, d
     const Penalty *penalty = &problem->penalty;
     add_part_sums(problem, outputs + extra, result);
     memmove(result + selection->count, result + outputs, (size_t)extra * sizeof *result);
+#pragma omp parallel for num_threads(problem->space.threads)                                       \
+    schedule(static) if (selection->count > 1 << 16)
     for (int64_t a = outputs; a < selection->count; a++) {
         int64_t c = selected(selection, a), entry = penalty_entry(penalty, c);
         double sum = problem->product[selected_slot(problem, selection, a)];

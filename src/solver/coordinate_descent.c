@@ -152,14 +152,14 @@ static double extrapolate(Subproblem *model, const Scratch *scratch) {
     return 0;
 }
 
-void descend_by_coordinates(Subproblem *model, Accuracy accuracy) {
+void descend_by_coordinates(Subproblem *model, double gained, Accuracy accuracy) {
     int64_t count = model->penalty->count;
     Scratch scratch = {model->scratch, model->scratch + count, model->scratch + 2 * count,
                        model->scratch + 3 * count, count + response_length(model)};
     for (int64_t g = 0; model->lambda > 0 && g < model->penalty->groups; g++)
         bound_group(model, penalty_group(model->penalty, model->lambda, g), scratch.stiffness);
 
-    double total = 0, last_gain = INFINITY, leap = 0;
+    double total = gained, last_gain = INFINITY, leap = 0;
     bool smooth = penalty_is_smooth(model->penalty, model->lambda), solved_face = false;
     if (smooth && model->has_gram && face_solve(model) >= 0)
         return;
@@ -190,9 +190,9 @@ void descend_by_coordinates(Subproblem *model, Accuracy accuracy) {
         }
         remember(model, &scratch, slot++);
         if (slot > WINDOW) {
-            double gained = extrapolate(model, &scratch);
-            total += gained;
-            leap = gained / 4;
+            double extrapolated = extrapolate(model, &scratch);
+            total += extrapolated;
+            leap = extrapolated / 4;
             slot = 0;
         }
     }

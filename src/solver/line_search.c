@@ -34,7 +34,7 @@ double line_search(Solver *solver, const Line *line) {
             decrease = share * slope - met / 2;
         }
         if (decrease >= 1e-3 * share * slope && isfinite(totals.slope_squares)) {
-            record_decrease(solver, decrease);
+            solver->last_decrease = decrease;
             solver_arrive(solver, &totals, line->penalty, line->new_x);
             solver->rows_placed = true;
             return share;

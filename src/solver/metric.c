@@ -1,6 +1,7 @@
 #include "solver/metric.h"
 
 #include <string.h>
+extern double tune(const char *, double);
 
 /* Nanoseconds on one core, roughly. They only choose between methods that are all correct. */
 static const double entry_read_time = 0.8, float_product_time = 0.015, small_time = 4e6;
@@ -80,7 +81,7 @@ MetricShape metric_best_shape(const Metric *metric) {
         smaller((double)problem->spec.total_rows * outputs, SAMPLES_PER_COLUMN * (double)count);
     bool coupling_pays = outputs == 1 || metric->now.effort > 1 ||
                          rows * row_time((double)count) <= 3 * pass_time(metric) + 4 * small_time;
-    if (by_entries && largest > SPARSE_GRAM_SIZE && !insists)
+    if (by_entries && largest > tune("SGRAM", SPARSE_GRAM_SIZE) && !insists)
         return METRIC_DIAGONAL;
     if (coupling_pays && metric_gram_fits(problem, 1, count))
         return METRIC_FULL;
@@ -221,7 +222,7 @@ void metric_build(Metric *metric, double lambda, const double *x, const Totals *
 bool metric_can_extend(const Metric *metric) {
     const MetricState *now = &metric->now;
     if (now->shape == METRIC_DIAGONAL || now->covered == 0 ||
-        metric_best_shape(metric) != now->shape)
+        problem_gram_by_entries(metric->problem) || metric_best_shape(metric) != now->shape)
         return false;
     Metric fresh = *metric;
     plan_sample(&fresh, largest_block(metric, metric->blocks));

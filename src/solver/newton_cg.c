@@ -167,6 +167,7 @@ static void step(Solver *solver, void *workspace) {
             solver->now.report.outcome = SOLVER_STALLED;
         return;
     }
+    record_decrease(solver, solver->last_decrease);
     move_to(solver, line.new_x, line.new_gradient);
     self->now.amplification = larger(1, 2 * decrease / residual.norm);
     self->now.idle_steps =

@@ -5,6 +5,7 @@
 #include "solver/class_shift.h"
 #include "solver/face.h"
 #include "solver/line_search.h"
+#include "solver/polish.h"
 #include "solver/stopping.h"
 
 #include <stdio.h>
@@ -27,7 +28,8 @@ typedef struct {
     double slow_steps;  /* since the metric was built */
     int idle_steps;     /* in a row, without progress */
     int patience, wait; /* steps between verdicts that failed */
-    bool wants_build;
+    bool wants_build, has_guess;
+    int polishes; /* in a row */
 } Schedule;
 
 typedef struct {
@@ -44,11 +46,15 @@ typedef struct {
     Metric metric;
     Pairs pairs;
     Subproblem model;
+    Polish polish;
+    bool has_trend;
+    double *guess, *trend, *trend_gradient; /* the point and gradient at which the last fit began */
     double *new_x, *new_gradient;
 } QuasiNewton;
 
 typedef struct {
     double decrease, curvature;
+    bool is_polish;
 } Proposal;
 
 static void *create(Solver *solver) {
@@ -71,6 +77,10 @@ static void *create(Solver *solver) {
                                .gradient = self->set.gradient,
                                .face = face_reserve(&self->metric, pool)};
     subproblem_reserve(&self->model, problem->size, pool);
+    polish_reserve(&self->polish, problem, pool);
+    self->guess = POOL_NEW(pool, double, problem->size);
+    self->trend = POOL_NEW(pool, double, problem->size);
+    self->trend_gradient = POOL_NEW(pool, double, problem->size);
     self->new_x = POOL_NEW(pool, double, problem->size);
     self->new_gradient = POOL_NEW(pool, double, problem->size + TOTALS_ROOM);
     return self;
@@ -186,6 +196,8 @@ static bool revise(Solver *solver, QuasiNewton *self, double level, double negli
     WorkingSet *set = &self->set;
     if (is_complete(solver, self))
         return false;
+    if (problem_gram_by_entries(solver->problem))
+        level *= tune("SLEV", 0.9);
     Demand demand = working_set_demand(set, solver, level);
     self->now.left_out = false;
     if (demand.candidates == 0 || (negligible >= 0 && demand.gain <= negligible))
@@ -194,7 +206,7 @@ static bool revise(Solver *solver, QuasiNewton *self, double level, double negli
     int64_t budget = max_count(first, (int64_t)(tune("GROW", 1) * (double)support));
     bool diagonal = self->metric.now.shape == METRIC_DIAGONAL;
     /* Letting go costs a Gram metric a rebuild, and could cycle if F had not fallen. */
-    bool prune = (diagonal || set->selection.count > 2 * support + 2 * first) &&
+    bool prune = (diagonal || set->selection.count > tune("PRUNE", 1.5) * support + first) &&
                  solver->now.steps + (negligible < 0) > 0;
     if (!diagonal && 3 * (set->selection.count + min_count(budget, 2 * demand.candidates)) >=
                          2 * solver->problem->size)
@@ -204,6 +216,24 @@ static bool revise(Solver *solver, QuasiNewton *self, double level, double negli
                                                smaller(level, tune("KEEP", 0.9)));
     after_change(solver, self);
     return true;
+}
+
+/* The last fit's whole move, as a pair, makes the first step extrapolate the path. */
+static void follow_trend(Solver *solver, QuasiNewton *self, bool continues) {
+    const WorkingSet *set = &self->set;
+    if (solver->settings.fits < 3)
+        return;
+    self->now.has_guess = continues && self->has_trend && tune("TREND", 1);
+    for (int64_t a = 0; self->now.has_guess && a < self->now.count; a++) {
+        self->new_x[a] = self->trend[set->selection.coordinates[a]];
+        self->new_gradient[a] = self->trend_gradient[set->selection.coordinates[a]];
+        self->guess[a] = set->x[a] + 0.9 * (set->x[a] - self->new_x[a]);
+    }
+    if (self->now.has_guess && !metric_is_exact(&self->metric) && !solver->now.gradient_screened)
+        pairs_add(&self->pairs, self->new_x, set->x, self->new_gradient, set->gradient);
+    memcpy(self->trend, solver->point, (size_t)solver->problem->size * sizeof(double));
+    memcpy(self->trend_gradient, solver->gradient, (size_t)solver->problem->size * sizeof(double));
+    self->has_trend = continues;
 }
 
 static void start(Solver *solver, void *workspace, bool continues) {
@@ -230,6 +260,7 @@ static void start(Solver *solver, void *workspace, bool continues) {
     /* The strong rule: a gradient rarely changes faster than λ. */
     double level = continues && now->lambda > 0 ? 2 - now->previous_lambda / now->lambda : 1;
     (void)revise(solver, self, clamp(level, 0.8, 1), -1);
+    follow_trend(solver, self, continues);
 }
 
 static bool is_stale(const Solver *solver, QuasiNewton *self) {
@@ -251,7 +282,9 @@ static bool is_stale(const Solver *solver, QuasiNewton *self) {
         bool kinked = solver->problem->spec.loss.type->link == LINK_IDENTITY && !quadratic;
         return (drift < 0.1 && !kinked && metric_try_harder(metric)) || drift > 0;
     }
-    return drift > (metric->now.cost < 1 ? tune("DRIFT1", 0.2) : tune("DRIFT", 0.5));
+    return drift > (metric->now.cost < 1                    ? tune("DRIFT1", 0.2)
+                    : metric->now.shape == METRIC_BY_OUTPUT ? 1.5
+                                                            : tune("DRIFT", 0.5));
 }
 
 static void refresh_metric(Solver *solver, QuasiNewton *self) {
@@ -275,6 +308,24 @@ static void refresh_metric(Solver *solver, QuasiNewton *self) {
     }
 }
 
+/* The gap as far as the working set alone shows it, to spare a survey that would fail. */
+static bool gap_looks_closed(const Solver *solver, QuasiNewton *self) {
+    const WorkingSet *set = &self->set;
+    Dual dual = {.penalty = &set->penalty,
+                 .lambda = solver->now.lambda,
+                 .point = set->x,
+                 .gradient = set->gradient,
+                 .use_constraint = penalty_excess(&set->penalty, set->x) > -0.5};
+    dual.scale = dual_feasible_scale(&dual);
+    double allowed = allowed_gap(solver), shrink = 1 - dual.scale;
+    if (getenv("TRACE"))
+        fprintf(stderr, "   proxy %.1e\n",
+                dual_gap(&dual, 1e-3 * allowed, self->new_x) / solver_objective(solver));
+    return dual_gap(&dual, 1e-3 * allowed, self->new_x) +
+               shrink * shrink * solver->now.totals.loss <=
+           0.9 * allowed;
+}
+
 static Proposal propose(Solver *solver, QuasiNewton *self) {
     Subproblem *model = &self->model;
     double goal = solver->settings.tolerance * solver_objective(solver);
@@ -284,11 +335,16 @@ static Proposal propose(Solver *solver, QuasiNewton *self) {
                                                                   : tune("GREL", 1e-3);
     Accuracy accuracy = {relative, tune("ABS", 3e-3) * goal, goal,
                          totals_floor(&solver->now.totals) / 16};
-    if (final && self->now.last_decrease < INFINITY)
+    if (final && self->now.last_decrease < INFINITY) {
+        /* The last solve was of this same model, and went as far as was needed. */
         accuracy.relative = 1e-2;
+        if (self->now.count > 400 && self->now.patience == 0 && gap_looks_closed(solver, self))
+            accuracy.noise = 1e-3 * goal;
+    }
     model->lambda = solver->now.lambda;
     pairs_prepare(&self->pairs, &self->metric);
-    subproblem_solve(model, accuracy);
+    subproblem_solve(model, self->now.has_guess ? self->guess : NULL, accuracy);
+    self->now.has_guess = false;
 
     double *summary = model->z + self->now.count;
     summary[1] = subproblem_curvature(model);
@@ -296,7 +352,7 @@ static Proposal propose(Solver *solver, QuasiNewton *self) {
     if (self->metric.now.shape != METRIC_FULL)
         summary[0] += shift_classes(&self->set, solver->problem, model->lambda, model->z);
     comm_unify(solver->problem->comm, model->z, self->now.count + 2);
-    return (Proposal){summary[0], summary[1]};
+    return (Proposal){summary[0], summary[1], false};
 }
 
 /* A guess at F − F* over the working set. */
@@ -308,23 +364,8 @@ static double remaining(const Solver *solver, const QuasiNewton *self, Proposal 
     return 2 * proposal.decrease / (1 - rate) * (1 + 100 * self->now.damping);
 }
 
-/* The gap as far as the working set alone shows it, to spare a survey that would fail. */
-static bool gap_looks_closed(const Solver *solver, QuasiNewton *self) {
-    const WorkingSet *set = &self->set;
-    Dual dual = {.penalty = &set->penalty,
-                 .lambda = solver->now.lambda,
-                 .point = set->x,
-                 .gradient = set->gradient,
-                 .use_constraint = penalty_excess(&set->penalty, set->x) > -0.5};
-    dual.scale = dual_feasible_scale(&dual);
-    double allowed = allowed_gap(solver), shrink = 1 - dual.scale;
-    return dual_gap(&dual, 1e-3 * allowed, self->new_x) +
-               shrink * shrink * solver->now.totals.loss <=
-           0.9 * allowed;
-}
-
 /* Where users compare digits, a small fit goes on while each step gains many. */
-static bool is_polishing(const Solver *solver, const QuasiNewton *self, Proposal proposal) {
+static bool gains_digits(const Solver *solver, const QuasiNewton *self, Proposal proposal) {
     return solver->settings.tolerance <= 1e-10 && self->metric.now.type == VALUE_DOUBLE &&
            isinf(self->metric.now.rate) && proposal.decrease < 1e-2 * self->now.last_decrease &&
            proposal.decrease > 1e-3 * totals_floor(&solver->now.totals) &&
@@ -345,6 +386,8 @@ static bool take_step(Solver *solver, QuasiNewton *self, Proposal proposal) {
     if (share == 0)
         return false;
     double decrease = before - solver_objective(solver);
+    if (!proposal.is_polish)
+        record_decrease(solver, solver->last_decrease);
     bool progress = decrease > totals_noise(&solver->now.totals, before) ||
                     proposal.decrease < 0.7 * now->least_decrease;
     now->idle_steps = progress ? 0 : now->idle_steps + 1;
@@ -366,7 +409,7 @@ static bool take_step(Solver *solver, QuasiNewton *self, Proposal proposal) {
     } else if (share < 0.3) {
         now->slow_steps += 2;
     }
-    if (!metric_is_exact(&self->metric) &&
+    if (!metric_is_exact(&self->metric) && (!proposal.is_polish || tune("PPAIR", 0)) &&
         proposal.curvature > 1e4 * totals_floor(&solver->now.totals))
         pairs_add(&self->pairs, set->x, self->new_x, set->gradient, self->new_gradient);
     for (int64_t a = 0; a < now->count; a++) {
@@ -418,8 +461,22 @@ static void step(Solver *solver, void *workspace) {
                 self->metric.now.type, self->metric.now.effort, solver->problem->grams,
                 solver->problem->passes, 1e3 * (t2 - t1), 1e3 * (clock_seconds() - t2),
                 self->pairs.gamma, solver->now.report.gap);
-    bool close = record_estimate(solver, left) && now->wait-- <= 0 &&
-                 !is_polishing(solver, self, proposal) && gap_looks_closed(solver, self);
+    bool near = record_estimate(solver, left);
+    bool close = near && now->wait-- <= 0 && !gains_digits(solver, self, proposal) &&
+                 gap_looks_closed(solver, self);
+    if (near && !close && now->polishes < tune("NPOL", 1) && now->polishes >= 0 &&
+        self->metric.now.shape == METRIC_DIAGONAL &&
+        self->set.penalty.constraint.kind == CONSTRAINT_NONE) {
+        now->polishes++;
+        place_rows(solver, self);
+        double curvature = polish_propose(&self->polish, &self->set, &self->metric,
+                                          solver->now.lambda, proposal.decrease, self->model.z);
+        (void)take_step(solver, self, (Proposal){curvature / 2, curvature, true});
+        return;
+    }
+    now->polishes = now->polishes > 0   ? -tune("PWAIT", 1)
+                    : now->polishes < 0 ? now->polishes + 1
+                                        : 0;
     double enough = now->left_out ? tune("LEFT", 0.05) : tune("FULL", 1e-3);
     bool on_path =
         solver->now.previous_lambda < 1.3 * solver->now.lambda && solver->now.previous_lambda > 0;
@@ -477,6 +534,10 @@ static int fields(Solver *solver, void *workspace, Field *list) {
         struct_field("schedule", &self->now, sizeof self->now),
         struct_field("screening", &self->screening, sizeof self->screening),
         real_field("screen_anchor", self->screen_anchor, self->screening.has_anchor * size, size),
+        struct_field("has_trend", &self->has_trend, sizeof self->has_trend),
+        real_field("trend", self->trend, self->has_trend * size, size),
+        real_field("trend_gradient", self->trend_gradient, self->has_trend * size, size),
+        real_field("guess", self->guess, self->now.has_guess * count, size),
         struct_field("metric", &metric->now, sizeof metric->now),
         struct_field("pairs", &self->pairs.now, sizeof self->pairs.now),
         {"working_set", FIELD_INT64, self->set.selection.coordinates, count, size},

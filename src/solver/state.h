@@ -31,6 +31,7 @@ struct Solver {
     bool confined;    /* bounds or a constraint keep every coefficient finite */
     bool rows_placed; /* the problem's rows are at `point`, by the algorithm's selection */
 
+    double last_decrease;
     Progress now;
     double *point, *gradient; /* centred, in all coordinates */
     void *workspaces[ALGORITHM_COUNT];

@@ -1,4 +1,4 @@
-#include "solver/subproblem.h"
+#include "solver/face.h"
 
 #include <string.h>
 
@@ -34,13 +34,30 @@ void subproblem_jump(Subproblem *model, const double *z) {
         subproblem_move(model, a, z[a]);
 }
 
-void subproblem_solve(Subproblem *model, Accuracy accuracy) {
-    model->has_gram = model->metric->now.shape != METRIC_DIAGONAL;
-    model->has_pairs = pairs_count(model->pairs) > 0;
+static void go_to_start(Subproblem *model) {
     memcpy(model->z, model->x, (size_t)model->penalty->count * sizeof(double));
     memset(model->response, 0, (size_t)response_length(model) * sizeof(double));
+}
+
+/* As far toward the guess as x's face goes, if that is any better. Returns how much q fell. */
+static double try_guess(Subproblem *model, const double *guess) {
+    for (int64_t a = 0; a < model->penalty->count; a++) {
+        Piece piece = piece_around(model, a, model->x[a]);
+        subproblem_move(model, a, clamp(guess[a], piece.lower, piece.upper));
+    }
+    double gain = -subproblem_value(model);
+    if (gain > 0)
+        return gain;
+    go_to_start(model);
+    return 0;
+}
+
+void subproblem_solve(Subproblem *model, const double *guess, Accuracy accuracy) {
+    model->has_gram = model->metric->now.shape != METRIC_DIAGONAL;
+    model->has_pairs = pairs_count(model->pairs) > 0;
+    go_to_start(model);
     if (model->penalty->constraint.kind == CONSTRAINT_NONE)
-        descend_by_coordinates(model, accuracy);
+        descend_by_coordinates(model, guess ? try_guess(model, guess) : 0, accuracy);
     else
         descend_in_constraint(model, accuracy);
 }

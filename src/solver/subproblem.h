@@ -34,8 +34,8 @@ typedef struct {
 } Accuracy;
 
 void subproblem_reserve(Subproblem *model, int64_t capacity, Pool *pool);
-/* Leaves the minimiser in z. */
-void subproblem_solve(Subproblem *model, Accuracy accuracy);
+/* Leaves the minimiser in z. A `guess`, if given, may lie anywhere. */
+void subproblem_solve(Subproblem *model, const double *guess, Accuracy accuracy);
 
 double subproblem_value(const Subproblem *model);
 /* (z − x)ᵀ B (z − x) */
@@ -43,7 +43,8 @@ double subproblem_curvature(const Subproblem *model);
 /* Moves all of z. */
 void subproblem_jump(Subproblem *model, const double *z);
 
-void descend_by_coordinates(Subproblem *model, Accuracy accuracy);
+/* `gained`: how far q has fallen already. */
+void descend_by_coordinates(Subproblem *model, double gained, Accuracy accuracy);
 void descend_in_constraint(Subproblem *model, Accuracy accuracy);
 
 static inline int64_t response_length(const Subproblem *model) {

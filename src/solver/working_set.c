@@ -1,5 +1,6 @@
 #include "solver/working_set.h"
 
+#include "base/rank.h"
 #include "penalty/prox.h"
 
 #include <string.h>
@@ -118,56 +119,23 @@ Demand working_set_demand(WorkingSet *set, const Solver *solver, double level) {
     const double *gradient = solver->gradient;
     double multiplier = set->multiplier = multiplier_of(set, solver);
     double l1 = solver->now.lambda * penalty.l1_ratio;
-    double push = penalty.constraint.kind == CONSTRAINT_SIMPLEX ? fabs(multiplier) : 0;
+    double bar = penalty.constraint.kind == CONSTRAINT_SIMPLEX ? 0 : level * l1;
     Demand demand = {0};
-    for (int64_t j = 1, c = penalty.width; c < penalty.count; j++) {
-        double bar = level * l1 * (penalty.factor ? penalty.factor[j] : 1) *
-                         (penalty.scale ? penalty.scale[j] : 1) -
-                     push;
-        for (int64_t end = c + penalty.width; c < end; c++) {
-            if (penalty_in_group(&penalty, c) ? !penalty_leads(&penalty, c)
-                                              : fabs(gradient[c]) <= bar)
-                continue;
-            if (set->position_of[c] != 0)
-                continue;
-            Pressure pressure = penalty_pressure(&penalty, c, solver->point, gradient, multiplier);
-            if (pressure.pull <= level * l1 * pressure.threshold)
-                continue;
-            double excess =
-                (pressure.pull - l1 * pressure.threshold) / larger(pressure.unit, 1e-150);
-            set->candidates[demand.candidates++] = (Candidate){excess, c};
-            demand.violators += excess > 0;
-            demand.gain += excess > 0 ? excess * excess * (double)block_at(&penalty, &c).size : 0;
-        }
+    for (int64_t c = penalty.intercepts;
+         (c = penalty_next_restless(&penalty, c, solver->point, gradient, 0, bar)) < penalty.count;
+         c++) {
+        if (set->position_of[c] != 0 || !penalty_leads(&penalty, c))
+            continue;
+        Pressure pressure = penalty_pressure(&penalty, c, solver->point, gradient, multiplier);
+        if (pressure.pull <= level * l1 * pressure.threshold)
+            continue;
+        double excess = (pressure.pull - l1 * pressure.threshold) / larger(pressure.unit, 1e-150);
+        set->candidates[demand.candidates++] = (Candidate){excess, c};
+        demand.violators += excess > 0;
+        demand.gain += excess > 0 ? excess * excess * (double)block_at(&penalty, &c).size : 0;
     }
     demand.gain /= 2 * larger(solver->now.totals.curvature, 1e-200);
     return demand;
-}
-
-/* The score of rank `rank` from the top; reorders `scores`. */
-static double ranked_score(double *scores, int64_t count, int64_t rank) {
-    for (int64_t low = 0, high = count - 1; low < high;) {
-        double pivot = scores[low + (high - low) / 2];
-        int64_t i = low, j = high;
-        while (i <= j) {
-            while (scores[i] > pivot)
-                i++;
-            while (scores[j] < pivot)
-                j--;
-            if (i <= j) {
-                double swapped = scores[i];
-                scores[i++] = scores[j];
-                scores[j--] = swapped;
-            }
-        }
-        if (rank <= j)
-            high = j;
-        else if (rank >= i)
-            low = i;
-        else
-            break;
-    }
-    return scores[rank];
 }
 
 static int64_t keep_members(WorkingSet *set, const Solver *solver, bool prune, double level) {
@@ -198,7 +166,7 @@ bool working_set_admit(WorkingSet *set, const Solver *solver, Demand demand, int
         members += (double)block_at(penalty, &set->candidates[i].leader).size;
     }
     int64_t blocks = (int64_t)ceil((double)budget * (double)demand.candidates / larger(1, members));
-    double bar = blocks < demand.candidates ? ranked_score(scores, demand.candidates, blocks - 1)
+    double bar = blocks < demand.candidates ? ranked_value(scores, demand.candidates, blocks - 1)
                                             : -INFINITY;
     int64_t count = keep_members(set, solver, prune, level), ties = blocks, violators = 0;
     for (int64_t i = 0; i < demand.candidates; i++)

@@ -1,0 +1,83 @@
+#include "solver/polish.h"
+
+#include "base/rank.h"
+
+#include <string.h>
+extern double tune(const char *, double);
+
+enum { MOST_COLUMNS = 1024, SAMPLED_ROWS = 30000000, SWEEPS = 30 };
+
+void polish_reserve(Polish *polish, const Problem *problem, Pool *pool) {
+    int64_t capacity = min_count(problem->size, MOST_COLUMNS);
+    *polish =
+        (Polish){POOL_NEW(pool, int32_t, capacity), POOL_NEW(pool, double, capacity *capacity),
+                 POOL_NEW(pool, double, capacity), POOL_NEW(pool, double, problem->size)};
+}
+
+/* How much of the gap a given error of F becomes in this coordinate; 0 if it cannot move. */
+static double sensitivity(const WorkingSet *set, const Metric *metric, double lambda, double noise,
+                          int64_t a) {
+    Term term = penalty_term(&set->penalty, lambda, a);
+    if (penalty_in_group(&set->penalty, a) || penalty_deviation(&set->penalty, a) == 0 ||
+        (set->x[a] == term.mean && fabs(set->gradient[a]) < 0.99 * term.l1))
+        return 0;
+    if (term.l1 == 0)
+        return INFINITY;
+    double offset = set->x[a] - term.mean, slope = set->gradient[a] + term.l2 * offset;
+    double violation = offset == 0 ? fabs(soft_threshold(slope, term.l1))
+                                   : fabs(slope + copysign(term.l1, offset));
+    return (violation * violation + noise * metric->diagonal[a]) / (term.l1 * term.l1);
+}
+
+static int choose(const Polish *polish, const WorkingSet *set, const Metric *metric, double lambda,
+                  double noise) {
+    int64_t count = set->selection.count, most = min_count(count, (int64_t)tune("CORE", 600));
+    for (int64_t a = 0; a < count; a++)
+        polish->scores[a] = sensitivity(set, metric, lambda, noise, a);
+    double bar = ranked_value(polish->scores, count, most - 1);
+    int chosen = 0;
+    for (int32_t a = 0; a < count && chosen < most; a++) {
+        double score = sensitivity(set, metric, lambda, noise, a);
+        if (score >= bar && score > 0)
+            polish->positions[chosen++] = a;
+    }
+    return chosen;
+}
+
+double polish_propose(const Polish *polish, const WorkingSet *set, const Metric *metric,
+                      double lambda, double decrease, double *z) {
+    Problem *problem = metric->problem;
+    int count = choose(polish, set, metric, lambda,
+                       tune("PN", 1) * decrease / (double)set->selection.count);
+    Gram gram = {VALUE_DOUBLE, polish->gram, .stride = count, .count = count};
+    memcpy(z, set->x, (size_t)set->selection.count * sizeof *z);
+    if (count == 0)
+        return 0;
+    problem_gram(problem, &set->selection, lambda,
+                 &(GramRequest){polish->positions, ALL_OUTPUTS,
+                                tune("PROWS", SAMPLED_ROWS) / metric->now.curvature},
+                 &gram);
+    for (int i = 0; i < count; i++) {
+        int32_t a = polish->positions[i];
+        double entry = gram_entry(&gram, i, i);
+        gram_set(&gram, i, i,
+                 entry < metric->diagonal[a] / 4 ? metric->diagonal[a] : 1.001 * entry);
+        polish->slope[i] = set->gradient[a];
+    }
+    for (int sweep = 0; sweep < SWEEPS; sweep++)
+        for (int i = 0; i < count; i++) {
+            int32_t a = polish->positions[i];
+            double entry = gram_entry(&gram, i, i);
+            double best = term_minimiser(penalty_term(&set->penalty, lambda, a), entry,
+                                         entry * z[a] - polish->slope[i]);
+            problem->kernels->add(count, best - z[a], VALUE_DOUBLE, gram_row(&gram, i),
+                                  polish->slope);
+            z[a] = best;
+        }
+    double curvature = 0;
+    for (int i = 0; i < count; i++) {
+        int32_t a = polish->positions[i];
+        curvature += (polish->slope[i] - set->gradient[a]) * (z[a] - set->x[a]);
+    }
+    return curvature;
+}
