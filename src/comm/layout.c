@@ -5,6 +5,7 @@
 #include "comm/link.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,8 +27,30 @@ static cpu_set_t cpus_of(pid_t process) {
     return cpus;
 }
 
+/* Under OMP_PROC_BIND or OMP_PLACES this thread is already tied to the first place. */
+static cpu_set_t own_cpus(void) {
+    cpu_set_t cpus = cpus_of(0);
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int members[CPU_SETSIZE], count = omp_get_place_num_procs(place);
+        if (count > CPU_SETSIZE)
+            continue;
+        omp_get_place_proc_ids(place, members);
+        for (int i = 0; i < count; i++)
+            CPU_SET(members[i], &cpus);
+    }
+    return cpus;
+}
+
+/* BLAS waits forever for a thread that it asked for and OpenMP did not start. */
+static int threads_granted(int64_t wanted) {
+    omp_set_dynamic(0);
+    if (omp_get_active_level() >= omp_get_max_active_levels())
+        return 1;
+    return (int)min_count(wanted, min_count(omp_get_thread_limit(), MOST_THREADS));
+}
+
 static void view_node(const Comm *comm, NodeView *node) {
-    *node = (NodeView){.ranks = 1, .own = cpus_of(0), .budget = ceil(host_cpu_quota(""))};
+    *node = (NodeView){.ranks = 1, .own = own_cpus(), .budget = ceil(host_cpu_quota(""))};
     int64_t allocated = environment_count("SLURM_CPUS_ON_NODE");
     if (allocated > 0)
         node->budget = smaller(node->budget, (double)allocated);
@@ -118,7 +141,7 @@ void layout_choose(Comm *comm, int threads, bool may_unbind) {
     view_node(comm, &node);
 
     comm->node_ranks = node.ranks;
-    comm->threads = wanted > 0 ? (int)min_count(wanted, MOST_THREADS) : layout_fair_threads(&node);
+    comm->threads = threads_granted(wanted > 0 ? wanted : layout_fair_threads(&node));
     comm->mixed = ranks_differ(comm);
     advise(comm, &node, CPU_COUNT(&launcher), threads > 0);
 }

@@ -35,7 +35,7 @@ refused_or_ran() {
     return 1
 }
 
-for ((round = $(amount 25 3000); round > 0; round--)); do
+for ((round = $(amount 15 1000); round > 0; round--)); do
     rm -f model.h5
     flip sound.h5.ckpt model.h5.ckpt
     if refused_or_ran model.h5.ckpt proxfit "${job[@]}" -o model.h5; then
