@@ -166,8 +166,24 @@ static int list_free(const Problem *problem, const Dual *dual) {
     return count == 0 ? 0 : count + idle > space->capacity ? -1 : (int)count + idle;
 }
 
+bool problem_gap_reads_rows(const Problem *problem, double lambda) {
+    const Penalty *penalty = &problem->penalty;
+    return !problem->spec.loss.type->quadratic || lambda == 0 || penalty->factor ||
+           (penalty->scale && !problem->spec.intercept);
+}
+
+/* For least squares θ = s (ℓ′ − t), where t is the mean of ℓ′. The centred columns do not see t. */
+static Gap squares_gap(Problem *problem, Dual *dual, const Totals *totals, double slack) {
+    double s = dual->scale = dual_feasible_scale(dual), t = dual->gradient[0];
+    double value = dual_gap(dual, slack, problem->scratch) + (1 - s) * (1 - s) * totals->data_loss +
+                   s * (1 - s / 2) * t * t;
+    return (Gap){.value = isnan(value) ? INFINITY : larger(0, value), .exists = true};
+}
+
 static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double slack) {
     GapSpace *space = problem->gap_space;
+    if (!problem_gap_reads_rows(problem, dual->lambda))
+        return squares_gap(problem, dual, totals, slack);
     int count = list_free(problem, dual);
     double sums[SUM_COUNT] = {0};
     if (count < 0 || (count > 0 && !newton_step(problem, count, dual->gradient, totals)))

@@ -22,6 +22,9 @@ void gap_free(Problem *problem);
 Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,
                 const Totals *totals, double slack);
 
+/* Local. False where problem_gap needs no rows placed. */
+bool problem_gap_reads_rows(const Problem *problem, double lambda);
+
 /* Collective. The rows' share of the gap, for the dual values scale × theta (rows × K). */
 double problem_loss_gap(Problem *problem, const double *theta, double scale);
 

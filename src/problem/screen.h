@@ -6,6 +6,8 @@
 
 #include "problem/objective.h"
 
+enum { SCREEN_FEWEST_FITS = 10 }; /* that repay building one */
+
 typedef struct {
     bool built, anchored; /* caches; the anchor point determines both */
     uint8_t *bytes;

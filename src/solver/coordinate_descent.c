@@ -1,10 +1,10 @@
 /* Block coordinate descent on the quadratic model, with Anderson extrapolation. Where that is
  * slow, a Newton solve on the current face takes over. */
+#include "base/tune.h"
 #include "matrix/symmetric.h"
 #include "solver/face.h"
 
 #include <string.h>
-extern double tune(const char *, double);
 
 enum { WINDOW = 4, MOST_SWEEPS = 2000, MOST_DIAGONAL_SWEEPS = 40, GROUP_STEPS = 3 };
 

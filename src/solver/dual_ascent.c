@@ -2,6 +2,7 @@
  * where η is the row's own prediction after the change. The intercept has no ridge, so each epoch
  * lends it one around its latest value. */
 #include "solver/dual_ascent.h"
+#include "base/tune.h"
 
 #include "base/random.h"
 #include "matrix/row.h"
@@ -11,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-extern double tune(const char *, double);
 
 enum { MOST_WORKERS = 8, MOST_EPOCHS = 60, TURNS = 2, REST_EPOCHS = 3 };
 

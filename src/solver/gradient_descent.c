@@ -29,8 +29,7 @@ static void *create(Solver *solver) {
     const Problem *problem = solver->problem;
     double **vectors[] = {&self->previous,       &self->metric, &self->ahead,
                           &self->ahead_gradient, &self->next,   &self->next_gradient};
-    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
-        *vectors[i] = POOL_NEW(&solver->pool, double, problem->size + TOTALS_ROOM);
+    reserve_vectors(solver, vectors, sizeof vectors / sizeof *vectors);
     for (int64_t c = 0; self->metric && c < problem->size; c++) {
         double scale = c < problem->outputs ? 1 : penalty_scale(&problem->penalty, c);
         self->metric[c] = scale > 0 ? scale * scale : 1;

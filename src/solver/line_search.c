@@ -1,7 +1,5 @@
 #include "solver/line_search.h"
 
-#include "solver/stopping.h"
-
 #include <string.h>
 
 enum { MOST_TRIALS = 40 };
@@ -16,7 +14,7 @@ static void interpolate(const Line *line, double share) {
     }
 }
 
-double line_search(Solver *solver, const Line *line) {
+Arrival line_search(Solver *solver, const Line *line) {
     Progress *now = &solver->now;
     double noise = totals_noise(&now->totals, solver_objective(solver)), share = 1;
     double slope = line->decrease + line->curvature / 2; /* F falls at least this fast at x */
@@ -34,10 +32,10 @@ double line_search(Solver *solver, const Line *line) {
             decrease = share * slope - met / 2;
         }
         if (decrease >= 1e-3 * share * slope && isfinite(totals.slope_squares)) {
-            solver->last_decrease = decrease;
+
             solver_arrive(solver, &totals, line->penalty, line->new_x);
             solver->rows_placed = true;
-            return share;
+            return (Arrival){share, decrease};
         }
         /* The minimum of the parabola with this slope and decrease. */
         double best = slope * share / (2 * (slope * share - decrease));
@@ -46,5 +44,5 @@ double line_search(Solver *solver, const Line *line) {
             break;
     }
     solver->rows_placed = false;
-    return 0;
+    return (Arrival){0};
 }

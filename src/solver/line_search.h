@@ -11,6 +11,11 @@ typedef struct {
     double *new_x, *new_gradient;
 } Line;
 
-/* Collective. Backtracks until F falls, a pass for each trial, and returns the share of the way
- * taken, or 0 for none. Records the decrease and the arrival; the caller keeps the new point. */
-double line_search(Solver *solver, const Line *line);
+typedef struct {
+    double share; /* of the way to z; 0 if no step helps */
+    double decrease;
+} Arrival;
+
+/* Collective. Backtracks until F falls, a pass for each trial. Records the new totals; the caller
+ * keeps the new point. */
+Arrival line_search(Solver *solver, const Line *line);

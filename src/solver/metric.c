@@ -1,12 +1,12 @@
 #include "solver/metric.h"
+#include "base/tune.h"
 
 #include <string.h>
-extern double tune(const char *, double);
 
 /* Nanoseconds on one core, roughly. They only choose between methods that are all correct. */
 static const double entry_read_time = 0.8, float_product_time = 0.015, small_time = 4e6;
 
-enum { SAMPLES_PER_COLUMN = 20, SPARSE_GRAM_SIZE = 1000, MOST_EFFORT = 4 };
+enum { SAMPLES_PER_COLUMN = 20, SPARSE_GRAM_SIZE = 200, MOST_EFFORT = 4 };
 
 /* Entries of all blocks. Each takes 4 or 8 bytes, and 8 more for a Cholesky factor. */
 static double entry_budget(const Problem *problem) {
@@ -72,6 +72,15 @@ static double row_time(double size) {
     return size * (size * float_product_time + 1.5);
 }
 
+bool metric_replaces_rows(const Metric *metric) {
+    const Problem *problem = metric->problem;
+    double size = (double)problem->size;
+    return problem->spec.loss.type->quadratic && metric->fits > 4 && !problem->coupling &&
+           !problem_gram_by_entries(problem) && (double)problem->spec.total_rows >= 4 * size &&
+           metric_gram_fits(problem, 1, problem->size) &&
+           2 * row_time(size) <= metric->fits * size * entry_read_time;
+}
+
 MetricShape metric_best_shape(const Metric *metric) {
     const Problem *problem = metric->problem;
     int outputs = problem->outputs;
@@ -81,7 +90,7 @@ MetricShape metric_best_shape(const Metric *metric) {
         smaller((double)problem->spec.total_rows * outputs, SAMPLES_PER_COLUMN * (double)count);
     bool coupling_pays = outputs == 1 || metric->now.effort > 1 ||
                          rows * row_time((double)count) <= 3 * pass_time(metric) + 4 * small_time;
-    if (by_entries && largest > tune("SGRAM", SPARSE_GRAM_SIZE) && !insists)
+    if (by_entries && largest > SPARSE_GRAM_SIZE && !insists)
         return METRIC_DIAGONAL;
     if (coupling_pays && metric_gram_fits(problem, 1, count))
         return METRIC_FULL;
@@ -141,9 +150,10 @@ static void plan_sample(Metric *metric, int64_t largest) {
         larger(per_column * (double)largest, pass_time(metric) / 3 / each) * (1 << 2 * now->effort);
     bool small = rows * each <= small_time;
     bool all = small || by_entries || samples > rows / 2 || now->effort >= MOST_EFFORT - 1 ||
-               (metric->many_fits && problem->spec.loss.type->quadratic);
-    bool precise = (small && !metric->many_fits) || largest <= 64 || by_entries ||
-                   now->effort == MOST_EFFORT || !fits_in_floats(metric, now->curvature);
+               ((metric->fits > 4) && problem->spec.loss.type->quadratic);
+    bool precise = (small && !(metric->fits > 4)) || largest <= 64 ||
+                   metric_replaces_rows(metric) || by_entries || now->effort == MOST_EFFORT ||
+                   !fits_in_floats(metric, now->curvature);
     now->type = precise ? VALUE_DOUBLE : VALUE_FLOAT;
     now->rate = all ? INFINITY : samples / now->curvature;
     now->cost = by_entries ? 4 : (all ? rows : samples) * each / pass_time(metric);
@@ -198,8 +208,8 @@ void metric_build(Metric *metric, double lambda, const double *x, const Totals *
     now->added_curvature =
         (1e-14 + damping) * now->curvature + problem_flatness(metric->problem, totals);
     if (now->shape == METRIC_DIAGONAL) {
-        extern double tune(const char *, double);
-        now->added_curvature += tune("DAMP", 0.05) * now->curvature;
+        /* A rare column's curvature can all but vanish, and its step would overshoot. */
+        now->added_curvature += 0.05 * now->curvature;
         now->type = VALUE_FLOAT;
         problem_diagonal(metric->problem, metric->selection, lambda, metric->diagonal);
         for (int64_t a = 0; a < count; a++)

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     Problem *problem;
     const Selection *selection;
-    bool many_fits;
+    int fits; /* that the solver was told to expect */
     MetricState now;
 
     double *diagonal; /* always B₀'s */
@@ -57,6 +57,9 @@ void metric_extend(Metric *metric, double lambda);
 bool metric_try_harder(Metric *metric);
 /* Local. Rebuilds the places after loading. */
 void metric_restore(Metric *metric);
+
+/* Local. Whether one exact Gram matrix of all columns costs less than a pass for each fit. */
+bool metric_replaces_rows(const Metric *metric);
 
 /* Whether B₀ is the Hessian at every point, to its precision. */
 static inline bool metric_is_exact(const Metric *metric) {

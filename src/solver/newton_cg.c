@@ -29,8 +29,7 @@ static void *create(Solver *solver) {
         return NULL;
     double **vectors[] = {&self->inverse, &self->residual, &self->direction, &self->product,
                           &self->target};
-    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
-        *vectors[i] = POOL_NEW(&solver->pool, double, solver->problem->size + TOTALS_ROOM);
+    reserve_vectors(solver, vectors, sizeof vectors / sizeof *vectors);
     self->dual = dual_ascent_reserve(solver->problem, &solver->pool);
     return self;
 }
@@ -158,8 +157,8 @@ static void step(Solver *solver, void *workspace) {
         smaller(0.5 * residual.norm, larger(forcing * residual.norm, sufficient)));
     Line line = {&solver->all, &problem->penalty, solver->point,   solver->gradient, self->target,
                  decrease,     2 * decrease,      self->direction, self->product};
-    bool moved =
-        decrease > 0 && self->now.idle_steps < MOST_IDLE_STEPS && line_search(solver, &line) > 0;
+    bool moved = decrease > 0 && self->now.idle_steps < MOST_IDLE_STEPS &&
+                 line_search(solver, &line).share > 0;
     if (!moved) {
         survey_all(solver, NULL);
         (void)record_estimate(solver, 2 * decrease);
@@ -167,7 +166,7 @@ static void step(Solver *solver, void *workspace) {
             solver->now.report.outcome = SOLVER_STALLED;
         return;
     }
-    record_decrease(solver, solver->last_decrease);
+    record_decrease(solver, decrease);
     move_to(solver, line.new_x, line.new_gradient);
     self->now.amplification = larger(1, 2 * decrease / residual.norm);
     self->now.idle_steps =

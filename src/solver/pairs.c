@@ -1,4 +1,5 @@
 #include "solver/pairs.h"
+#include "base/tune.h"
 
 #include <string.h>
 
@@ -107,11 +108,10 @@ static double diagonal_scale(const Pairs *pairs, const Metric *metric, const Squ
     double squares = 0;
     for (int64_t a = 0; a < pairs->now.length; a++)
         squares += step[a] != 0 ? change[a] * change[a] / metric->diagonal[a] : 0;
-    extern double tune(const char *, double);
-    double w = tune("GW", 0.5);
+    const double w = 0.8; /* between yᵀD⁻¹y / sᵀy, which is cautious, and sᵀy / sᵀDs */
     double gamma =
         pow(squares / step_changes[at], w) * pow(step_changes[at] / step_images[at], 1 - w);
-    gamma = pow(gamma, tune("GP", 1));
+
     return gamma > 0 && isfinite(gamma) ? clamp(gamma, 1e-3, 1e6) : 1;
 }
 

@@ -3,9 +3,8 @@
 #include "base/rank.h"
 
 #include <string.h>
-extern double tune(const char *, double);
 
-enum { MOST_COLUMNS = 1024, SAMPLED_ROWS = 30000000, SWEEPS = 30 };
+enum { MOST_COLUMNS = 600, SWEEPS = 30 };
 
 void polish_reserve(Polish *polish, const Problem *problem, Pool *pool) {
     int64_t capacity = min_count(problem->size, MOST_COLUMNS);
@@ -14,11 +13,12 @@ void polish_reserve(Polish *polish, const Problem *problem, Pool *pool) {
                  POOL_NEW(pool, double, capacity), POOL_NEW(pool, double, problem->size)};
 }
 
-/* How much of the gap a given error of F becomes in this coordinate; 0 if it cannot move. */
+/* The squared error of the gradient, and what `noise` of F would add, relative to the L1 weight;
+ * 0 if the coordinate cannot move. */
 static double sensitivity(const WorkingSet *set, const Metric *metric, double lambda, double noise,
                           int64_t a) {
     Term term = penalty_term(&set->penalty, lambda, a);
-    if (penalty_in_group(&set->penalty, a) || penalty_deviation(&set->penalty, a) == 0 ||
+    if (penalty_deviation(&set->penalty, a) == 0 ||
         (set->x[a] == term.mean && fabs(set->gradient[a]) < 0.99 * term.l1))
         return 0;
     if (term.l1 == 0)
@@ -31,7 +31,7 @@ static double sensitivity(const WorkingSet *set, const Metric *metric, double la
 
 static int choose(const Polish *polish, const WorkingSet *set, const Metric *metric, double lambda,
                   double noise) {
-    int64_t count = set->selection.count, most = min_count(count, (int64_t)tune("CORE", 600));
+    int64_t count = set->selection.count, most = min_count(count, MOST_COLUMNS);
     for (int64_t a = 0; a < count; a++)
         polish->scores[a] = sensitivity(set, metric, lambda, noise, a);
     double bar = ranked_value(polish->scores, count, most - 1);
@@ -47,15 +47,16 @@ static int choose(const Polish *polish, const WorkingSet *set, const Metric *met
 double polish_propose(const Polish *polish, const WorkingSet *set, const Metric *metric,
                       double lambda, double decrease, double *z) {
     Problem *problem = metric->problem;
-    int count = choose(polish, set, metric, lambda,
-                       tune("PN", 1) * decrease / (double)set->selection.count);
+    int count = choose(polish, set, metric, lambda, 0.3 * decrease / (double)set->selection.count);
     Gram gram = {VALUE_DOUBLE, polish->gram, .stride = count, .count = count};
     memcpy(z, set->x, (size_t)set->selection.count * sizeof *z);
     if (count == 0)
         return 0;
+    /* Short rows are all needed for the rare columns; the cost grows as a row's length squared. */
+    double length = problem->total_entries / (double)problem->spec.total_rows;
+    double rows = larger(20 * count, (double)problem->spec.total_rows * 100 / length);
     problem_gram(problem, &set->selection, lambda,
-                 &(GramRequest){polish->positions, ALL_OUTPUTS,
-                                tune("PROWS", SAMPLED_ROWS) / metric->now.curvature},
+                 &(GramRequest){polish->positions, ALL_OUTPUTS, rows / metric->now.curvature},
                  &gram);
     for (int i = 0; i < count; i++) {
         int32_t a = polish->positions[i];

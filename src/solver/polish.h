@@ -1,6 +1,6 @@
 /* The duality gap of a lasso follows the largest error of a gradient, and under a diagonal metric
- * that lies in the few most frequent columns long after F has converged. One Newton step on those
- * alone, with their own Gram matrix, removes it. */
+ * that lies in a few columns, mostly the frequent ones, long after F has converged. One Newton step
+ * on those alone, with their own Gram matrix, removes it. */
 #pragma once
 
 #include "solver/metric.h"
@@ -13,7 +13,13 @@ typedef struct {
 
 void polish_reserve(Polish *polish, const Problem *problem, Pool *pool);
 
-/* Collective, with the rows placed. Sets z, over the working set, and returns (z − x)ᵀ B (z − x).
+static inline bool polish_suits(const WorkingSet *set, const Metric *metric) {
+    return metric->now.shape == METRIC_DIAGONAL && set->penalty.groups == 0 &&
+           set->penalty.constraint.kind == CONSTRAINT_NONE;
+}
+
+/* Collective, with the rows placed. `decrease` is about how far F is from its optimum. Sets z, over
+ * the working set, and returns (z − x)ᵀ B (z − x).
  */
 double polish_propose(const Polish *polish, const WorkingSet *set, const Metric *metric,
                       double lambda, double decrease, double *z);

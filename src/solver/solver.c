@@ -63,6 +63,11 @@ void solver_destroy(Solver *solver) {
     free(solver);
 }
 
+void reserve_vectors(Solver *solver, double **const *vectors, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        *vectors[i] = POOL_NEW(&solver->pool, double, solver->problem->size + TOTALS_ROOM);
+}
+
 void survey_all(Solver *solver, void *unused) {
     (void)unused;
     Problem *problem = solver->problem;

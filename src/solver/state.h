@@ -31,7 +31,6 @@ struct Solver {
     bool confined;    /* bounds or a constraint keep every coefficient finite */
     bool rows_placed; /* the problem's rows are at `point`, by the algorithm's selection */
 
-    double last_decrease;
     Progress now;
     double *point, *gradient; /* centred, in all coordinates */
     void *workspaces[ALGORITHM_COUNT];
@@ -66,6 +65,9 @@ static inline Field struct_field(const char *name, void *data, size_t size) {
 static inline double solver_objective(const Solver *solver) {
     return solver->now.totals.loss + solver->now.penalty_value;
 }
+
+/* Each with room for all coordinates and a reduction's totals. */
+void reserve_vectors(Solver *solver, double **const *vectors, size_t count);
 
 /* A survey by one pass over all coordinates, for the algorithms that use no working set. */
 void survey_all(Solver *solver, void *workspace);

@@ -20,7 +20,8 @@ double remaining_by_history(const Solver *solver) {
         recent += now->decreases[(now->steps - back) % HISTORY];
         earlier += now->decreases[(now->steps - window - back) % HISTORY];
     }
-    double rate = recent < 0.95 * earlier ? recent / earlier : 0.95;
+    double rate =
+        recent < 0.95 * earlier ? larger(now->steps > 2 ? 0.3 : 0, recent / earlier) : 0.95;
     return recent * rate / (1 - rate);
 }
 

@@ -1,0 +1,200 @@
+/* One step inside the working set: when the metric is rebuilt, how far the model is minimised,
+ * and what is learned from the move. */
+#include "penalty/dual.h"
+#include "solver/class_shift.h"
+#include "solver/line_search.h"
+#include "solver/quasi_newton.h"
+#include "solver/stopping.h"
+
+static bool is_quadratic(const Solver *solver) {
+    return solver->problem->spec.loss.type->quadratic;
+}
+
+/* Huber's and the hinge's curvature jumps, so a small drift can change it much. */
+static bool is_kinked(const Solver *solver) {
+    return solver->problem->spec.loss.type->link == LINK_IDENTITY && !is_quadratic(solver);
+}
+
+static bool is_stale(const Solver *solver, QuasiNewton *self) {
+    enum { STEPS_FOR_A_GRAM = 150 };
+    Metric *metric = &self->metric;
+    if (metric->now.shape == METRIC_DIAGONAL) {
+        if ((solver->now.steps + 1) % STEPS_FOR_A_GRAM == 0 && metric_try_harder(metric))
+            return true;
+        return !is_quadratic(solver) &&
+               self->path.since_build > tune("DSTALE", 0.03) * solver_objective(solver);
+    }
+    bool by_output = metric->now.shape == METRIC_BY_OUTPUT; /* crude at best, so slow anyway */
+    double drift = is_quadratic(solver)
+                       ? 0
+                       : metric_drift(metric, self->set.x, self->new_x, self->new_gradient);
+    if (self->fit.slow_steps >=
+        (by_output ? 20 + 2 * metric->now.cost : 1 + metric->now.cost / 2)) {
+        self->fit.slow_steps = 0;
+        return (drift < 0.1 && !is_kinked(solver) && metric_try_harder(metric)) || drift > 0;
+    }
+    return drift > (metric->now.cost < 1 ? 0.2 : by_output ? 1.5 : 0.5);
+}
+
+static void refresh_metric(Solver *solver, QuasiNewton *self) {
+    Metric *metric = &self->metric;
+    bool grew = metric->now.covered < self->path.count;
+    bool builds = self->path.wants_build || (grew && !metric_can_extend(metric));
+    if (!builds && grew) {
+        metric_extend(metric, solver->now.lambda);
+        solver->rows_placed = solver->rows_placed && is_quadratic(solver);
+    }
+    if (!builds && !is_stale(solver, self))
+        return;
+    if (!is_quadratic(solver))
+        place_rows(solver, self);
+    metric_build(metric, solver->now.lambda, self->set.x, &solver->now.totals, self->path.damping);
+    if (metric->now.shape == METRIC_FULL)
+        pairs_clear(&self->pairs, self->path.count);
+    self->path.wants_build = false;
+    self->fit.slow_steps = self->path.since_build = 0;
+}
+
+bool inner_gap_looks_closed(const Solver *solver, QuasiNewton *self) {
+    const WorkingSet *set = &self->set;
+    Dual dual = {.penalty = &set->penalty,
+                 .lambda = solver->now.lambda,
+                 .point = set->x,
+                 .gradient = set->gradient,
+                 .use_constraint = penalty_excess(&set->penalty, set->x) > -0.5};
+    dual.scale = dual_feasible_scale(&dual);
+    double allowed = allowed_gap(solver), shrink = 1 - dual.scale;
+    double loss_share = shrink * shrink * solver->now.totals.loss;
+    return dual_gap(&dual, 1e-3 * allowed, self->new_x) + loss_share <= 0.9 * allowed;
+}
+
+/* No further than the model can be believed. */
+static Accuracy choose_accuracy(const Solver *solver, QuasiNewton *self) {
+    double goal = solver->settings.tolerance * solver_objective(solver);
+    Accuracy accuracy = {.relative = self->metric.now.shape == METRIC_DIAGONAL ? 0.03 : 1e-3,
+                         .absolute = tune("ABS", 1e-2) * goal,
+                         .decisive = goal,
+                         .noise = totals_floor(&solver->now.totals) / 16};
+    if (!metric_is_exact(&self->metric) || self->fit.left_out)
+        return accuracy;
+    /* An exact model is solved to the end at once, and after that only checked. */
+    bool solved = self->fit.last_decrease < INFINITY;
+    accuracy.relative = solved ? 1e-2 : 1e-7;
+    if (solved && self->path.count > 400 && self->fit.failed_verdicts == 0 &&
+        inner_gap_looks_closed(solver, self))
+        accuracy.noise = 3e-3 * goal;
+    return accuracy;
+}
+
+Proposal inner_propose(Solver *solver, QuasiNewton *self) {
+    Subproblem *model = &self->model;
+    refresh_metric(solver, self);
+    pairs_prepare(&self->pairs, &self->metric);
+    model->lambda = solver->now.lambda;
+    subproblem_solve(model, self->fit.has_guess ? self->guess : NULL,
+                     choose_accuracy(solver, self));
+    self->fit.has_guess = false;
+
+    double *summary = model->z + self->path.count;
+    summary[1] = subproblem_curvature(model);
+    summary[0] = larger(-subproblem_value(model), summary[1] / 2);
+    if (self->metric.now.shape != METRIC_FULL)
+        summary[0] += shift_classes(&self->set, solver->problem, model->lambda, model->z);
+    comm_unify(solver->problem->comm, model->z, self->path.count + 2);
+    return (Proposal){summary[0], summary[1]};
+}
+
+/* Least squares with its exact Gram matrix needs no pass, until f has lost too many digits to
+ * cancellation since the last one. */
+static bool move_without_rows(Solver *solver, QuasiNewton *self, Proposal proposal,
+                              Arrival *arrival) {
+    const WorkingSet *set = &self->set;
+    if (!metric_replaces_rows(&self->metric) || !metric_is_exact(&self->metric) ||
+        self->metric.now.type != VALUE_DOUBLE || solver->settings.tolerance < 1e-9 ||
+        solver->now.lambda == 0)
+        return false;
+    Totals totals = solver->now.totals;
+    for (int64_t a = 0; a < self->path.count; a++)
+        self->new_x[a] = self->model.z[a] - set->x[a];
+    metric_times(&self->metric, self->new_x, self->new_gradient);
+    for (int64_t a = 0; a < self->path.count; a++) {
+        totals.loss += self->new_x[a] * (set->gradient[a] + self->new_gradient[a] / 2);
+        self->new_gradient[a] += set->gradient[a];
+        self->new_x[a] = self->model.z[a];
+    }
+    if (totals.loss < 1e-2 * self->path.seen_loss || solver->now.steps > 4)
+        return false;
+    totals.data_loss = totals.loss;
+    totals.slope_squares = 2 * totals.loss;
+    solver_arrive(solver, &totals, &set->penalty, self->new_x);
+    solver->rows_placed = false;
+    *arrival = (Arrival){1, proposal.decrease};
+    return true;
+}
+
+static Arrival search(Solver *solver, QuasiNewton *self, Proposal proposal) {
+    const WorkingSet *set = &self->set;
+    if (!(proposal.decrease > 0))
+        return (Arrival){0};
+    Arrival arrival = line_search(
+        solver, &(Line){&set->selection, &set->penalty, set->x, set->gradient, self->model.z,
+                        proposal.decrease, proposal.curvature, self->new_x, self->new_gradient});
+    self->path.seen_loss = solver->now.totals.loss;
+    return arrival;
+}
+
+static void keep_new_point(Solver *solver, QuasiNewton *self) {
+    WorkingSet *set = &self->set;
+    for (int64_t a = 0; a < self->path.count; a++) {
+        solver->point[set->selection.coordinates[a]] = set->x[a] = self->new_x[a];
+        set->gradient[a] = self->new_gradient[a];
+    }
+    solver->now.gradient_known = false;
+}
+
+/* Curvature that jumps can be missed altogether, so it is damped as Levenberg would. */
+static void adapt_damping(PathState *path, double share) {
+    double damping = path->damping;
+    if (share < 0.3)
+        damping = clamp(10 * damping, 1e-3, 1);
+    else if (share == 1)
+        damping = damping > 1e-6 ? damping / 10 : 0;
+    path->wants_build = damping != path->damping || share < 1;
+    path->damping = damping;
+}
+
+bool inner_move(Solver *solver, QuasiNewton *self, Proposal proposal) {
+    FitState *fit = &self->fit;
+    Arrival arrival;
+    if (!(proposal.decrease > 0) || !move_without_rows(solver, self, proposal, &arrival))
+        arrival = search(solver, self, proposal);
+    if (arrival.share == 0)
+        return false;
+    const Totals *totals = &solver->now.totals;
+    record_decrease(solver, arrival.decrease);
+    bool progress = arrival.decrease > totals_noise(totals, solver_objective(solver)) ||
+                    proposal.decrease < 0.7 * fit->least_decrease;
+    fit->idle_steps = progress ? 0 : fit->idle_steps + 1;
+    fit->least_decrease = progress ? proposal.decrease : fit->least_decrease;
+    fit->slow_steps += (proposal.decrease > 0.15 * fit->last_decrease) + 2 * (arrival.share < 0.3);
+    fit->last_decrease = proposal.decrease;
+    fit->since_survey += arrival.decrease;
+    self->path.since_build += arrival.decrease;
+    if (is_kinked(solver) && self->metric.now.shape == METRIC_FULL)
+        adapt_damping(&self->path, arrival.share);
+    if (!metric_is_exact(&self->metric) && proposal.curvature > 1e4 * totals_floor(totals))
+        pairs_add(&self->pairs, self->set.x, self->new_x, self->set.gradient, self->new_gradient);
+    keep_new_point(solver, self);
+    return true;
+}
+
+void inner_polish(Solver *solver, QuasiNewton *self, Proposal proposal) {
+    double *z = self->model.z, *curvature = z + self->path.count;
+    if (!is_quadratic(solver))
+        place_rows(solver, self);
+    *curvature = polish_propose(&self->polish, &self->set, &self->metric, solver->now.lambda,
+                                proposal.decrease, z);
+    comm_unify(solver->problem->comm, z, self->path.count + 1);
+    if (search(solver, self, (Proposal){*curvature / 2, *curvature}).share > 0)
+        keep_new_point(solver, self);
+}
