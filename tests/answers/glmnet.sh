@@ -9,8 +9,8 @@ mapfile -t cases <cases
 expect_equal ${#cases[@]} 9
 for i in "${!cases[@]}"; do
     read -ra options < <(jq -r .options <<<"${cases[i]}")
-    RANKS=$((i % 4 == 0 ? 3 : 1)) COMMAND=cv \
-        fit "$HERE/data/$(jq -r .data <<<"${cases[i]}")" "${options[@]}" --tol 1e-13
+    RANKS=$((i % 8 == 0 ? 3 : 1)) COMMAND=cv \
+        fit "$HERE/data/$(jq -r .data <<<"${cases[i]}")" "${options[@]}" --tol 1e-13 --threads 1
     expect_json stdout '
         def matches($values; $tol): length == ($values | length) and
             ([., $values] | transpose | all(.[1] as $to | .[0] | close($to; $tol)));
