@@ -77,8 +77,6 @@ void VARIANT(add)(int64_t count, double factor, ValueType type, const void *x, d
         add(VALUE_DOUBLE, count, factor, x, y);
 }
 
-typedef int64_t Mask __attribute__((vector_size(sizeof(Vector))));
-
 SPECIALISED Vector load_some(const double *from, int64_t count) {
     Vector vector = {0};
     for (int lane = 0; lane < LANES; lane++)

@@ -5,7 +5,8 @@
 
 #include <stdbool.h>
 
-/* Some rows of a short run. Row first + picks[i] has its `width` values at picks[i] · width. */
+/* Some rows of a short run. Row first + picks[i] has its `width` values at picks[i] · width.
+ * Picks ascend. A kernel may also take the rows between them, whose multipliers must be 0. */
 typedef struct {
     const Rows *rows;
     int64_t first;

@@ -32,6 +32,8 @@ RoundKernel VARIANT(round_to_bytes);
 
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double))));
 
+typedef int64_t Mask __attribute__((vector_size(sizeof(Vector))));
+
 SPECIALISED Vector load(const double *from) {
     Vector vector;
     memcpy(&vector, from, sizeof vector);

@@ -15,7 +15,7 @@ typedef void RowMap(void *context, int part, int64_t first, int count, double *v
 typedef struct {
     const Matrix *matrix;
     int width;
-    const double *weights;      /* optional: rows of weight 0 are skipped, with product 0 */
+    const double *weights;      /* optional: rows of weight 0 may be skipped */
     const double *coefficients; /* optional, columns × width; without, `map` fills the values */
     RowMap *map;
     void *context;

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { WINDOW = 4, MOST_SWEEPS = 2000, MOST_DIAGONAL_SWEEPS = 40, GROUP_STEPS = 3 };
+enum { WINDOW = 4, MOST_SWEEPS = 2000, MOST_DIAGONAL_SWEEPS = 40 };
 
 /* Scratch vectors. The window holds WINDOW + 1 points, each z and then the response. */
 typedef struct {
@@ -48,7 +48,8 @@ static void bound_group(const Subproblem *model, Group group, double *stiffness)
     }
 }
 
-static double update_group(Subproblem *model, Group group, const Scratch *scratch) {
+static double update_group(Subproblem view, Group group, const Scratch *scratch) {
+    Subproblem *model = &view;
     double gain = 0;
     for (int64_t i = 0; i < group.size; i++)
         scratch->slope[group.members[i]] = subproblem_slope(model, group.members[i]);
@@ -64,16 +65,21 @@ static double update_group(Subproblem *model, Group group, const Scratch *scratc
     return gain;
 }
 
-/* Returns about how much q fell. */
-static double sweep(Subproblem *shared, const Scratch *scratch) {
+/* Updates the blocks that start in the range, whose members lie side by side. */
+static double sweep_range(const Subproblem *shared, const Scratch *scratch, Range range,
+                          bool as_chunk) {
     Subproblem copy = *shared, *model = &copy; /* no store can alias a local's fields */
     const Penalty penalty = *model->penalty;
     const double *diagonal = model->pairs->diagonal;
-    bool use_groups = penalty.groups > 0 && model->lambda > 0;
     double gain = 0;
-    for (int64_t a = 0; a < penalty.count; a++) {
-        if (use_groups && penalty_in_group(&penalty, a))
+    model->chunk = as_chunk ? range : (Range){0};
+    for (int64_t a = range.begin; a < range.end; a++) {
+        if (model->lambda > 0 && penalty_in_group(&penalty, a)) {
+            Group group = penalty_group(&penalty, model->lambda, penalty.group_of[a]);
+            gain += update_group(copy, group, scratch);
+            a += group.size - 1;
             continue;
+        }
         Term term = penalty_term(&penalty, model->lambda, a);
         double z = model->z[a], slope = subproblem_slope(model, a);
         if (z == term.mean && fabs(slope) <= term.l1)
@@ -82,8 +88,31 @@ static double sweep(Subproblem *shared, const Scratch *scratch) {
         gain += (diagonal[a] + term.l2) * (best - z) * (best - z) / 2;
         subproblem_move(model, a, best);
     }
-    for (int64_t g = 0; use_groups && g < penalty.groups; g++)
-        gain += update_group(shared, penalty_group(&penalty, model->lambda, g), scratch);
+    return gain;
+}
+
+/* Returns about how much q fell. A large Gram matrix is taken a chunk at a time: the moves need
+ * only the chunk's own entries, and threads then apply them to the rest together. */
+static double sweep(const Subproblem *model, const Scratch *scratch) {
+    const Penalty *penalty = model->penalty;
+    if (model->metric->now.shape != METRIC_FULL || penalty->count < 4 * (int64_t)CHUNK)
+        return sweep_range(model, scratch, (Range){0, penalty->count}, false);
+    double gain = 0, moves[CHUNK];
+    for (Range chunk = {0}; chunk.end < penalty->count;) {
+        chunk = (Range){chunk.end, min_count(chunk.end + CHUNK, penalty->count)};
+        while (chunk.end < penalty->count && !penalty_leads(penalty, chunk.end))
+            chunk.end--;
+        if (chunk.end == chunk.begin) { /* a group larger than a chunk */
+            chunk.end += penalty_group(penalty, 0, penalty->group_of[chunk.begin]).size;
+            gain += sweep_range(model, scratch, chunk, false);
+            continue;
+        }
+        memcpy(moves, model->z + chunk.begin, (size_t)(chunk.end - chunk.begin) * sizeof *moves);
+        gain += sweep_range(model, scratch, chunk, true);
+        for (int64_t a = chunk.begin; a < chunk.end; a++)
+            moves[a - chunk.begin] = model->z[a] - moves[a - chunk.begin];
+        metric_add_rest(model->metric, chunk, moves, model->response + RANK);
+    }
     return gain;
 }
 

@@ -89,6 +89,21 @@ static inline void metric_add_column(const Metric *metric, int64_t a, double fac
                                   gram_row(&gram, metric->places[a] - first), by_place + first);
 }
 
+/* For a full Gram matrix, where places are positions: the same for some places only. */
+static inline void metric_add_part(const Metric *metric, int64_t a, double factor, Range places,
+                                   double *by_place) {
+    Gram gram = metric_block(metric, 0);
+    const char *row = gram_row(&gram, a);
+    metric->problem->kernels->add(places.end - places.begin, factor, gram.type,
+                                  row + places.begin * value_size(gram.type),
+                                  by_place + places.begin);
+}
+
+enum { CHUNK = 128 };
+
+/* The rest of that, on threads, for the columns of a chunk: factors[0] belongs to its first. */
+void metric_add_rest(const Metric *metric, Range chunk, const double *factors, double *by_place);
+
 double metric_entry(const Metric *metric, int64_t a, int64_t b);
 
 /* Local, for any shape. */

@@ -20,15 +20,16 @@ typedef struct {
     NewtonState now;
     double damping; /* curvature added to every row in this step */
     DualAscent *dual;
-    double *inverse, *residual, *direction, *product, *target;
+    bool has_diagonal; /* from an earlier step, and unchanged */
+    double *diagonal, *inverse, *residual, *direction, *product, *target;
 } NewtonCg;
 
 static void *create(Solver *solver) {
     NewtonCg *self = POOL_NEW(&solver->pool, NewtonCg, 1);
     if (!self)
         return NULL;
-    double **vectors[] = {&self->inverse, &self->residual, &self->direction, &self->product,
-                          &self->target};
+    double **vectors[] = {&self->diagonal,  &self->inverse, &self->residual,
+                          &self->direction, &self->product, &self->target};
     reserve_vectors(solver, vectors, sizeof vectors / sizeof *vectors);
     self->dual = dual_ascent_reserve(solver->problem, &solver->pool);
     return self;
@@ -55,11 +56,13 @@ typedef struct {
 static Residual begin_solve(Solver *solver, NewtonCg *self) {
     Problem *problem = solver->problem;
     Residual sums = {0};
-    problem_diagonal(problem, &solver->all, solver->now.lambda, self->inverse);
+    if (!self->has_diagonal)
+        problem_diagonal(problem, &solver->all, solver->now.lambda, self->diagonal);
+    self->has_diagonal = problem->spec.loss.type->quadratic && !problem->coupling;
     for (int64_t c = 0; c < problem->size; c++) {
         Term term = penalty_term(&problem->penalty, solver->now.lambda, c);
         double deviation = penalty_deviation(&problem->penalty, c);
-        double diagonal = self->inverse[c] + term.l2 + self->damping * deviation * deviation;
+        double diagonal = self->diagonal[c] + term.l2 + self->damping * deviation * deviation;
         double residual = -solver->gradient[c] - term.l2 * (solver->point[c] - term.mean);
         self->inverse[c] = diagonal > 0 ? 1 / diagonal : 0;
         self->residual[c] = residual;
@@ -150,7 +153,7 @@ static void step(Solver *solver, void *workspace) {
         return;
 
     bool quadratic = problem->spec.loss.type->quadratic;
-    double forcing = quadratic ? 1e-6 : smaller(0.05, sqrt(residual.norm / self->now.first_norm));
+    double forcing = quadratic ? 1e-7 : smaller(0.05, sqrt(residual.norm / self->now.first_norm));
     double sufficient = close ? 0 : 0.3 * solver->settings.tolerance * objective / margin;
     double decrease = conjugate_gradients(
         solver, self, residual.norm,

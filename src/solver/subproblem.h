@@ -19,6 +19,7 @@ typedef struct {
      * metric B₀ (z − x) by place. Both are linear in z. */
     double *z, *response;
     bool has_gram, has_pairs;
+    Range chunk; /* if not empty, moves update only these places of the response */
 
     double *scratch; /* SUBPROBLEM_VECTORS × the longer of z and response */
     Face *face;
@@ -73,7 +74,9 @@ static inline void subproblem_move(Subproblem *model, int64_t a, double to) {
     if (change == 0)
         return;
     model->z[a] = to;
-    if (model->has_gram)
+    if (model->chunk.end > 0)
+        metric_add_part(model->metric, a, change, model->chunk, model->response + RANK);
+    else if (model->has_gram)
         metric_add_column(model->metric, a, change, model->response + RANK);
     if (!model->has_pairs)
         return;
