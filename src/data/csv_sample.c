@@ -1,13 +1,30 @@
 #include "data/csv_sample.h"
 
+#include "base/number_scan.h"
+
 #include <string.h>
 
 enum { ENOUGH_CELLS = 100000, FEWEST_RECORDS = 8, RECORDS_FOR_SEPARATOR = 200 };
 
+/* Not a row whose first cell is like #DIV/0! or #ff0000, which numbers follow. */
+static bool is_comment(Scanner line, char separator) {
+    if (*line.at != '#' || is_blank(line.at[1]))
+        return *line.at == '#';
+    Cell cell;
+    double value;
+    for (FieldEnd end = FIELD_MORE; end == FIELD_MORE;) {
+        end = scan_field(&line, separator, &cell);
+        if (word_is(cell.word, "#n/a") ||
+            number_scan(cell.word.text, '.', &value) == cell.word.text + cell.word.length)
+            return false;
+    }
+    return true;
+}
+
 static bool add_record(Sample *sample, Scanner *scanner, const char *begin, int64_t *cell_count,
                        pf_error *error) {
     SampleRecord record = {scanner->at - begin, scanner->line, .first_cell = *cell_count};
-    record.is_comment = *scanner->at == '#' && strncmp(scanner->at, "#N/A", 4) != 0;
+    record.is_comment = is_comment(*scanner, sample->dialect.separator);
     scanner->at += record.is_comment;
     for (FieldEnd end = FIELD_MORE; end != FIELD_LAST && scanner->at <= scanner->end;) {
         if (!(sample->cells = BUFFER_OF(&sample->cell_room, Cell, *cell_count + 1, error)))

@@ -93,11 +93,15 @@ static bool check_is_text(const char *name, const char *start, int64_t length, p
         if (length >= (int64_t)strlen(kinds[i][0]) &&
             !memcmp(start, kinds[i][0], strlen(kinds[i][0])))
             return fail(error, "%s is %s", name, kinds[i][1]);
-    return !memchr(start, 0, (size_t)min_count(length, SHORT_READ)) ||
-           fail(error,
-                "%s has NUL bytes, so it is not LIBSVM, CSV or HDF5; if it is UTF-16 text, "
-                "add --encoding UTF-16LE",
-                name);
+    const char *nul = memchr(start, 0, (size_t)min_count(length, SHORT_READ));
+    int64_t unused;
+    if (nul)
+        return fail(error,
+                    "%s, line %lld: a NUL byte, which LIBSVM and CSV text never has; if the file "
+                    "is UTF-16, add --encoding UTF-16LE",
+                    name,
+                    (long long)count_lines(start, (Range){0, nul - start}, '\n', &unused) + 1);
+    return length > 0 || fail(error, "%s is empty", name);
 }
 
 bool records_peek(Records *records, Buffer *room, Text *head, pf_error *error) {
@@ -117,7 +121,7 @@ bool records_peek(Records *records, Buffer *room, Text *head, pf_error *error) {
             return refuse_long_line(records, error);
     }
     records->framing.newline = returns > 0 && feeds == 0 ? '\r' : '\n';
-    records->ended = filled == 0;
+
     if (!push_back(records, room->data, filled, error))
         return false;
     int64_t whole = max_count(feed_end, return_end);

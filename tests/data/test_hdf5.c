@@ -1,0 +1,252 @@
+/* HDF5 files, written here through the library as other programs write them. */
+#include "support/ranks.h"
+
+#include "data/truth.h"
+
+#include <hdf5.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Only rank 0 has a file, and calls on any other do nothing. */
+static hid_t begin(Comm *comm) {
+    wait_for_all(comm);
+    return comm->rank == 0 ? H5Fcreate("data.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT) : -1;
+}
+
+static void end(Comm *comm, hid_t file) {
+    assert_true(file < 0 || H5Fclose(file) >= 0);
+    wait_for_all(comm);
+}
+
+typedef struct {
+    hsize_t rows, columns; /* no columns: one dimension */
+    hid_t type;
+    bool compressed;
+} Array;
+
+static void put(hid_t file, const char *path, Array array, hid_t memory_type, const void *values) {
+    if (file < 0)
+        return;
+    hsize_t extent[2] = {array.rows, array.columns},
+            chunk[2] = {array.rows / 3 + 1, array.columns / 2 + 1};
+    int dimensions = array.columns ? 2 : 1;
+    hid_t space = H5Screate_simple(dimensions, extent, NULL);
+    hid_t links = H5Pcreate(H5P_LINK_CREATE), creation = H5Pcreate(H5P_DATASET_CREATE);
+    assert_true(H5Pset_create_intermediate_group(links, 1) >= 0);
+    assert_true(!array.compressed || (H5Pset_chunk(creation, dimensions, chunk) >= 0 &&
+                                      H5Pset_deflate(creation, 1) >= 0));
+    hid_t set = H5Dcreate2(file, path, array.type, space, links, creation, H5P_DEFAULT);
+    assert_true(!values || H5Dwrite(set, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
+    assert_true((H5Dclose(set) | H5Pclose(creation) | H5Pclose(links) | H5Sclose(space)) >= 0);
+}
+
+#define PUT(file, path, type, rows, columns, ...)                                                  \
+    put(file, path, (Array){rows, columns, type, false}, H5T_NATIVE_DOUBLE,                        \
+        (const double[]){__VA_ARGS__})
+
+static void put_texts(hid_t file, const char *path, hsize_t count, const char *const *texts) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    assert_true(H5Tset_size(type, H5T_VARIABLE) >= 0);
+    put(file, path, (Array){count, 0, type, false}, type, (const void *)texts);
+    assert_true(H5Tclose(type) >= 0);
+}
+
+static void annotate(hid_t file, const char *path, const char *name, hid_t type, hsize_t count,
+                     const void *values) {
+    if (file < 0)
+        return;
+    hid_t space = H5Screate_simple(1, &count, NULL);
+    hid_t attribute =
+        H5Acreate_by_name(file, path, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    assert_true((H5Awrite(attribute, type, values) | H5Aclose(attribute) | H5Sclose(space)) >= 0);
+}
+
+static void mark_sparse(hid_t file, const char *encoding, int64_t rows, int64_t columns) {
+    hid_t text = H5Tcopy(H5T_C_S1);
+    assert_true(H5Tset_size(text, strlen(encoding) + 1) >= 0);
+    annotate(file, "X", "encoding-type", text, 1, encoding);
+    annotate(file, "X", "shape", H5T_NATIVE_INT64, 2, (int64_t[]){rows, columns});
+    assert_true(H5Tclose(text) >= 0);
+}
+
+static void put_truth(hid_t file, const Truth *truth, bool sparse, bool by_columns, hid_t type,
+                      bool compressed) {
+    if (file < 0)
+        return;
+    hsize_t rows = (hsize_t)truth->rows, columns = (hsize_t)truth->columns, count = 0;
+    hsize_t outer = by_columns ? columns : rows, inner = by_columns ? rows : columns;
+    double *values = calloc(2 * rows * columns + outer + 1 + rows, sizeof *values);
+    double *indices = values + rows * columns, *starts = indices + rows * columns,
+           *target = starts + outer + 1;
+    for (hsize_t i = 0; i < outer; starts[++i] = (double)count)
+        for (hsize_t k = 0; k < inner; k++) {
+            hsize_t j = sparse ? inner - 1 - k : k; /* unsorted */
+            double value =
+                true_value(truth, (int64_t)(by_columns ? j : i), (int32_t)(by_columns ? i : j));
+            if (value != 0 || !sparse) {
+                indices[count] = (double)j;
+                values[count++] = value;
+            }
+        }
+    for (hsize_t i = 0; i < rows; i++)
+        target[i] = (double)i;
+    put(file, "y", (Array){rows, 0, H5T_NATIVE_INT32, compressed}, H5T_NATIVE_DOUBLE, target);
+    put(file, sparse ? "X/data" : "X",
+        (Array){sparse ? count : outer, sparse ? 0 : inner, type, compressed}, H5T_NATIVE_DOUBLE,
+        values);
+    if (sparse) {
+        put(file, "X/indices", (Array){count, 0, H5T_NATIVE_INT64, compressed}, H5T_NATIVE_DOUBLE,
+            indices);
+        put(file, "X/indptr", (Array){outer + 1, 0, H5T_NATIVE_UINT32, compressed},
+            H5T_NATIVE_DOUBLE, starts);
+        mark_sparse(file, by_columns ? "csc_matrix" : "csr_matrix", truth->rows, truth->columns);
+    }
+    free(values);
+}
+
+static void every_layout_gives_the_same_rows(void **state) {
+    const struct {
+        Truth truth;
+        hid_t type;
+    } cases[] = {{{3000, 25, 0.9, VALUE_DOUBLE, false}, H5T_NATIVE_DOUBLE},
+                 {{1500, 50, 0.1, VALUE_FLOAT, true}, H5T_IEEE_F32BE},
+                 {{2000, 40, 0.5, VALUE_BYTE, false}, H5T_NATIVE_INT16},
+                 {{700, 100, 0.03, VALUE_ONE, true}, H5T_NATIVE_UINT8}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        uint64_t first = 0;
+        for (int layout = 0; layout < 8; layout++) {
+            hid_t file = begin(*state);
+            put_truth(file, &cases[i].truth, layout & 1, layout & 2, cases[i].type, layout & 4);
+            end(*state, file);
+            uint64_t fingerprint = check_files(*state, &cases[i].truth, "data.h5", "");
+            first = layout ? first : fingerprint;
+            assert_int_equal(fingerprint, first);
+        }
+    }
+}
+
+static void ranks_get_even_shares_of_the_entries(void **state) {
+    Comm *comm = *state;
+    enum { ROWS = 600, HEAVY = 60, COLUMNS = 50, ENTRIES = HEAVY * COLUMNS };
+    static double indices[ENTRIES], starts[ROWS + 1], ones[ENTRIES];
+    for (int i = 0; i < ENTRIES; i++)
+        indices[i] = i % COLUMNS, ones[i] = 0.5;
+    for (int row = 0; row <= ROWS; row++)
+        starts[row] = (row < HEAVY ? row : HEAVY) * COLUMNS;
+    hid_t file = begin(comm), type = H5T_NATIVE_DOUBLE;
+    put(file, "X/data", (Array){ENTRIES, 0, type, false}, type, ones);
+    put(file, "X/indices", (Array){ENTRIES, 0, H5T_NATIVE_INT32, false}, type, indices);
+    put(file, "X/indptr", (Array){ROWS + 1, 0, H5T_NATIVE_INT32, false}, type, starts);
+    put(file, "y", (Array){ROWS, 0, type, false}, type, ones);
+    mark_sparse(file, "csr_matrix", ROWS, COLUMNS);
+    end(comm, file);
+    pf_data *data = must_read(comm, "data.h5", "");
+    int64_t even = (ENTRIES + ROWS) / comm->size;
+    assert_in_range(matrix_entries(&data->matrix) + data->matrix.rows, even - COLUMNS,
+                    even + COLUMNS);
+    data_destroy(data);
+}
+
+static void anndata_columns_and_names(void **state) {
+    Comm *comm = *state;
+    hid_t file = begin(comm);
+    PUT(file, "X", H5T_NATIVE_INT8, 3, 2, 1, -2, 3, 4, 5, 6);
+    put_texts(file, "var/_index", 2, (const char *[]){"g1", "g2"});
+    PUT(file, "obs/kind/codes", H5T_NATIVE_INT8, 3, 0, 2, -1, 0);
+    put_texts(file, "obs/kind/categories", 3, (const char *[]){"T", "unused", "B"});
+    PUT(file, "obs/count/values", H5T_NATIVE_INT64, 3, 0, 7, 8, 9);
+    PUT(file, "obs/count/mask", H5T_NATIVE_INT8, 3, 0, 1, 0, 0);
+    put_texts(file, "obs/site", 3, (const char *[]){"u", "v", "u"});
+    PUT(file, "shares", H5T_NATIVE_FLOAT, 3, 2, 1, 2, 3, 4, 5, 6);
+    end(comm, file);
+    expect_reading(comm, "data.h5", "", "!--target; it holds /X (3 x 2), /shares (3 x 2), /obs/");
+    expect_reading(comm, "data.h5", "--target kind",
+                   "!data.h5, row 2: --target 'kind' has a missing");
+    expect_reading(comm, "data.h5", "--target kind --missing drop", "g1 g2 | B: 1 -2 | T: 5 6");
+    expect_reading(comm, "data.h5", "--target /obs/site --weights count --missing drop --drop g1",
+                   "g2 | v w=8: 4 | u w=9: 6");
+    expect_reading(comm, "data.h5 data.h5", "--target shares --drop g2",
+                   "g1 | 1 2: 1 | 3 4: 3 | 5 6: 5 | 1 2: 1 | 3 4: 3 | 5 6: 5");
+    put_file(comm, "train", "y,g2,g1\n1,2,3\n");
+    pf_data *model = must_read(comm, "train", "");
+    expect_stream(comm, model, READ_TO_PREDICT, "data.h5", "", "|: -2 1 |: 4 3 |: 6 5");
+    data_destroy(model);
+}
+
+static void marks_orient_a_square_matrix(void **state) {
+    Comm *comm = *state;
+    const char *marks[] = {"other", "MATLAB_class", "rhdf5-NA.OK"};
+    for (int i = 0; i < 3; i++) {
+        hid_t file = begin(comm);
+        PUT(file, "X", H5T_NATIVE_INT32, 2, 2, 1, 2, 3, 4);
+        PUT(file, "y", H5T_NATIVE_DOUBLE, 1, 2, 8, 9);
+        annotate(file, "X", marks[i], H5T_NATIVE_INT32, 1, &i);
+        end(comm, file);
+        expect_reading(comm, "data.h5", "", i ? "| 8: 1 3 | 9: 2 4" : "| 8: 1 2 | 9: 3 4");
+        assert_int_equal(strstr(notes, "ambiguous") != NULL, i == 0);
+    }
+    hid_t file = begin(comm);
+    PUT(file, "X", H5T_NATIVE_INT32, 1, 2, 1, INT32_MIN);
+    PUT(file, "y", H5T_NATIVE_DOUBLE, 2, 0, 8, 9);
+    annotate(file, "X", "rhdf5-NA.OK", H5T_NATIVE_INT32, 1, &(int32_t){1});
+    end(comm, file);
+    expect_reading(comm, "data.h5", "", "!row 2: feature 1 has a missing value");
+}
+
+static void inconsistency_is_an_error(void **state) {
+    static const struct {
+        const char *encoding;
+        double indices[3], starts[4];
+        hsize_t values, targets;
+        int64_t columns;
+        const char *expected;
+    } cases[] = {
+        {"csr_matrix", {0, 1, 2}, {0, 1, 2, 3}, 3, 3, 3, "| 1: 1 0 0 | 2: 0 2 0 | 3: 0 0 3"},
+        {"csr_matrix",
+         {0, 1, 3},
+         {0, 1, 2, 3},
+         3,
+         3,
+         3,
+         "!row 3: the file is inconsistent: the index 3 is out of range"},
+        {"csr_matrix", {0, -1, 2}, {0, 1, 2, 3}, 3, 3, 3, "!out of range"},
+        {"csr_matrix", {0, 0x1p32, 2}, {0, 1, 2, 3}, 3, 3, 3, "!out of range"},
+        {"csc_matrix", {0, 1, 3}, {0, 1, 2, 3}, 3, 3, 3, "!out of range"},
+        {"csr_matrix", {1, 1, 2}, {0, 2, 2, 3}, 3, 3, 3, "!repeated"},
+        {"csr_matrix", {0, 1, 2}, {0, 2, 1, 3}, 3, 3, 3, "!falls"},
+        {"csc_matrix", {0, 1, 2}, {0, 9, 1, 3}, 3, 3, 3, "!falls"},
+        {"csr_matrix", {0, 1, 2}, {0, 1, 2, 2}, 3, 3, 3, "!inconsistent"},
+        {"csr_matrix", {0, 1, 2}, {0, 1, 2, 3}, 2, 3, 3, "!inconsistent"},
+        {"csc_matrix", {0, 1, 2}, {0, 1, 2, 3}, 3, 3, 4, "!inconsistent"},
+        {"csr_matrix", {0, 1, 2}, {0, 1, 2, 3}, 3, 2, 3, "!do not match the 3 rows"},
+        {"csr_matrix", {0, 1, 2}, {0, 1, 2, 3}, 3, 3, 1LL << 31, "!the limit is 2147483647"},
+        {"coo_matrix", {0, 1, 2}, {0, 1, 2, 3}, 3, 3, 3, "!encoding-type"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        hid_t file = begin(*state), real = H5T_NATIVE_DOUBLE;
+        PUT(file, "X/data", real, cases[i].values, 0, 1, 2, 3);
+        PUT(file, "y", real, cases[i].targets, 0, 1, 2, 3);
+        put(file, "X/indices", (Array){3, 0, H5T_NATIVE_INT64, false}, real, cases[i].indices);
+        put(file, "X/indptr", (Array){4, 0, H5T_NATIVE_INT64, false}, real, cases[i].starts);
+        mark_sparse(file, cases[i].encoding, 3, cases[i].columns);
+        end(*state, file);
+        expect_reading(*state, "data.h5", "", cases[i].expected);
+    }
+}
+
+static void a_matrix_beyond_memory_is_refused_unread(void **state) {
+    hid_t file = begin(*state), real = H5T_NATIVE_DOUBLE;
+    put(file, "X", (Array){1000000000, 100000, real, false}, real, NULL);
+    put(file, "y", (Array){1000000000, 0, real, false}, real, NULL);
+    end(*state, file);
+    expect_reading(*state, "data.h5", "", "!does not fit in memory");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_layout_gives_the_same_rows),
+                                       cmocka_unit_test(ranks_get_even_shares_of_the_entries),
+                                       cmocka_unit_test(anndata_columns_and_names),
+                                       cmocka_unit_test(marks_orient_a_square_matrix),
+                                       cmocka_unit_test(inconsistency_is_an_error),
+                                       cmocka_unit_test(a_matrix_beyond_memory_is_refused_unread)};
+    return cmocka_run_group_tests(tests, ranks_setup, ranks_teardown);
+}
