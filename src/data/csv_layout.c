@@ -36,11 +36,11 @@ static ColumnKind column_kind(const Sample *sample, int first, int32_t column) {
 typedef struct {
     int32_t filled, numbers, texts;
     bool has_fraction;
-    bool ascends; /* its numbers do, like years */
+    bool counts_up; /* its numbers do, like years */
 } Makeup;
 
 static Makeup makeup_of(const Sample *sample, int record) {
-    Makeup makeup = {.ascends = true};
+    Makeup makeup = {0};
     double value, previous = -INFINITY;
     for (int32_t c = 0; c < sample->records[record].span; c++) {
         CellKind kind = kind_at(sample, record, c, &value);
@@ -49,7 +49,7 @@ static Makeup makeup_of(const Sample *sample, int record) {
         if (kind == CELL_NUMBER || kind == CELL_BOOLEAN) {
             makeup.numbers++;
             makeup.has_fraction |= value != floor(value);
-            makeup.ascends &= value > previous;
+            makeup.counts_up = value == previous + 1 && (makeup.counts_up || makeup.numbers == 2);
             previous = value;
         }
     }
@@ -145,7 +145,7 @@ static bool is_header(const Sample *sample, int top, int32_t width) {
     Makeup makeup = makeup_of(sample, top);
     if (makeup.texts == 0)
         return counts_columns(sample, top);
-    if (makeup.has_fraction || (makeup.numbers > makeup.texts && !makeup.ascends))
+    if (makeup.has_fraction || (makeup.numbers >= makeup.texts && !makeup.counts_up))
         return false;
     int32_t shift = sample->records[top].count == width - 1;
     bool repeats = false;

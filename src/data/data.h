@@ -7,6 +7,8 @@
 #include "matrix/matrix.h"
 #include "options/options.h"
 
+enum { MOST_CLASSES = 100000 };
+
 typedef struct Origins Origins;
 
 /* Arrays have one value a local row, and are NULL where the data has no such column. Every value

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { TEXTS_AT_ONCE = 1 << 16, MOST_CLASSES = 100000 };
+enum { TEXTS_AT_ONCE = 1 << 16 };
 
 static bool exists(Hdf5File *file, const char *path) {
     return foreign_kind(file->foreign, path) != FOREIGN_NOTHING;

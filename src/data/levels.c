@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_CLASSES = 100000 };
+
 
 /* pandas writes a code 3 as 3.0 once its column has a gap. */
 static void trim_zero_fraction(char *text) {

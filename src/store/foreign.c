@@ -95,7 +95,9 @@ ForeignKind foreign_kind(Foreign *file, const char *path) {
     }
     const char *set_path, *member;
     hid_t set = foreign_open_set(file, path, &set_path, &member);
-    return set >= 0 && H5Dclose(set) >= 0 ? FOREIGN_ARRAY : FOREIGN_NOTHING;
+    bool opens = set >= 0 && H5Dclose(set) >= 0;
+    /* What is listed but does not open is damaged, which foreign_array will report. */
+    return opens || H5Lexists(file->handle, path, H5P_DEFAULT) > 0 ? FOREIGN_ARRAY : FOREIGN_NOTHING;
 }
 
 typedef struct {

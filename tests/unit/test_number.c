@@ -73,7 +73,7 @@ static int digits_in(const char *text) {
 
 static void formatting_is_exact_and_shortest(void **state) {
     (void)state;
-    char text[NUMBER_TEXT], shorter[64];
+    char text[NUMBER_TEXT], shorter[320];
     const char *texts[] = {"0",
                            "-0",
                            "12",
