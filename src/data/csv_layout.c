@@ -53,6 +53,7 @@ static Makeup makeup_of(const Sample *sample, int record) {
             previous = value;
         }
     }
+    makeup.counts_up &= makeup.numbers > 2 || previous > 1000;
     return makeup;
 }
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { STREAM_PATTERN, STREAM_VALUES, STREAM_TARGET, STREAM_COEFFICIENTS, STREAMS };
-enum {  MOST_TRIALS = 20, ROWS_A_POLL = 1 << 16 };
+enum { MOST_TRIALS = 20, ROWS_A_POLL = 1 << 16 };
 
 /* What a value that is not 0 looks like. */
 typedef struct {

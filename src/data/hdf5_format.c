@@ -207,7 +207,7 @@ static bool make_block(Worker *worker, const Reading *reading, Range rows, Block
 }
 
 static int64_t block_positions(const Hdf5File *file) {
-    return BLOCK_BYTES / (value_size(file->form.type) + (file->form.sparse ? 4 : 0));
+    return BLOCK_BYTES / max_count(value_size(file->form.type) + (file->form.sparse ? 4 : 0), 1);
 }
 
 static void read_own_rows(Worker *worker, int count, void *context) {

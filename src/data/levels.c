@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-
-
 /* pandas writes a code 3 as 3.0 once its column has a gap. */
 static void trim_zero_fraction(char *text) {
     char *digits = text + (*text == '-'), *point = digits + strspn(digits, "0123456789");

@@ -86,6 +86,7 @@ struct DictionaryEntry {
     char text[];
 };
 
+/* NOLINTNEXTLINE(readability-function-size): uthash's macros */
 static DictionaryEntry *find_entry(const Dictionary *dictionary, Word word) {
     DictionaryEntry *entry;
     HASH_FIND(hh, dictionary->entries, word.text, (unsigned)word.length, entry);
@@ -97,6 +98,7 @@ int32_t dictionary_find(const Dictionary *dictionary, Word word) {
     return entry ? entry->number : WORD_ABSENT;
 }
 
+/* NOLINTNEXTLINE(readability-function-size): uthash's macros */
 bool dictionary_add(Dictionary *dictionary, Word word, int32_t number, pf_error *error) {
     DictionaryEntry *entry = calloc(1, sizeof *entry + (size_t)word.length + 1);
     if (entry && dictionary_count(dictionary) < INT32_MAX) {

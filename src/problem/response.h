@@ -4,8 +4,6 @@
 #include "data/data.h"
 #include "loss/loss.h"
 
-enum { MOST_CLASSES = 100000 };
-
 typedef struct {
     const LossType *type;
     double parameter;

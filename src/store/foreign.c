@@ -25,6 +25,23 @@ bool foreign_is_hdf5(const char *path) {
     return found;
 }
 
+static herr_t pass_link(hid_t group, const char *name, const H5L_info_t *link, void *context) {
+    (void)group, (void)name, (void)link, (void)context;
+    return 0;
+}
+
+static herr_t pass_attribute(hid_t owner, const char *name, const H5A_info_t *facts,
+                             void *context) {
+    (void)owner, (void)name, (void)facts, (void)context;
+    return 0;
+}
+
+/* Later look-ups cannot tell a damaged list of names from one that lacks the name. */
+static bool root_is_sound(hid_t file) {
+    return H5Literate(file, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, pass_link, NULL) >= 0 &&
+           H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, pass_attribute, NULL) >= 0;
+}
+
 Foreign *foreign_open(const char *path, pf_error *error) {
     Foreign *file = calloc(1, sizeof *file);
     if (!file) {
@@ -43,7 +60,7 @@ Foreign *foreign_open(const char *path, pf_error *error) {
 #endif
     file->handle = H5Fopen(path, H5F_ACC_RDONLY, access);
     (void)H5Pclose(access);
-    if (file->handle >= 0 && file->descriptor >= 0)
+    if (file->handle >= 0 && file->descriptor >= 0 && root_is_sound(file->handle))
         return file;
     (void)fail(error,
                foreign_is_hdf5(path) ? "%s is damaged or truncated HDF5; copy it again"
@@ -97,7 +114,8 @@ ForeignKind foreign_kind(Foreign *file, const char *path) {
     hid_t set = foreign_open_set(file, path, &set_path, &member);
     bool opens = set >= 0 && H5Dclose(set) >= 0;
     /* What is listed but does not open is damaged, which foreign_array will report. */
-    return opens || H5Lexists(file->handle, path, H5P_DEFAULT) > 0 ? FOREIGN_ARRAY : FOREIGN_NOTHING;
+    return opens || H5Lexists(file->handle, path, H5P_DEFAULT) > 0 ? FOREIGN_ARRAY
+                                                                   : FOREIGN_NOTHING;
 }
 
 typedef struct {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PIECE = 4096 /* values that are converted together */ };
+enum { PIECE = 2048 /* values that are converted together */ };
 
 static const int64_t element_sizes[] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
 
@@ -224,7 +224,7 @@ static bool read_run(const OpenArray *array, int64_t first, int64_t count, Field
                      char *target) {
     if (array->element == field_elements[type])
         return read_raw(array, first, count, target);
-    _Alignas(double) char raw[PIECE * sizeof(double)];
+    _Alignas(double) char raw[PIECE * sizeof(double)] = {0};
     double values[PIECE];
     for (int64_t done = 0; done < count; done += PIECE) {
         int64_t piece = min_count(PIECE, count - done);

@@ -78,7 +78,7 @@ static void put_truth(hid_t file, const Truth *truth, bool sparse, bool by_colum
     double *values = calloc(2 * rows * columns + outer + 1 + rows, sizeof *values);
     double *indices = values + rows * columns, *starts = indices + rows * columns,
            *target = starts + outer + 1;
-    for (hsize_t i = 0; i < outer; starts[++i] = (double)count)
+    for (hsize_t i = 0; i < outer; i++)
         for (hsize_t k = 0; k < inner; k++) {
             hsize_t j = sparse ? inner - 1 - k : k; /* unsorted */
             double value =
@@ -87,6 +87,7 @@ static void put_truth(hid_t file, const Truth *truth, bool sparse, bool by_colum
                 indices[count] = (double)j;
                 values[count++] = value;
             }
+            starts[i + 1] = (double)count;
         }
     for (hsize_t i = 0; i < rows; i++)
         target[i] = (double)i;
