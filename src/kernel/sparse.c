@@ -153,7 +153,19 @@ SPECIALISED void accumulate_rows(ValueType type, const double *shift, bool squar
         const double *factors = values + (int64_t)block->picks[pick] * width;
         if (width == 1 && *factors == 0)
             continue;
-        for (int64_t e = rows.row_starts[row]; e < end; e++) {
+        int64_t e = rows.row_starts[row];
+        for (; width == 1 && e + 4 <= end; e += 4) {
+            int32_t columns[4];
+            double sums[4];
+            for (int i = 0; i < 4; i++) {
+                double x = entry(type, &rows, shift, e + i);
+                columns[i] = rows.indices[e + i];
+                sums[i] = product[columns[i]] + (squared ? x * x : x) * *factors;
+            }
+            for (int i = 0; i < 4; i++)
+                product[columns[i]] = sums[i];
+        }
+        for (; e < end; e++) {
             double x = entry(type, &rows, shift, e);
             add_outputs(width, squared ? x * x : x, factors,
                         product + (int64_t)rows.indices[e] * width);

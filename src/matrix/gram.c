@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { PANEL_VALUES = 1 << 20, FEWEST_PANEL_ROWS = 512, MOST_PANEL_ROWS = 4096 };
+enum { SMALL_GRAM = 320, SMALL_PANEL_ROWS = 256 };
 
 static int panel_rows(int count) {
     return (int)max_count(FEWEST_PANEL_ROWS,
@@ -37,74 +38,131 @@ static double stored_entry(const Matrix *matrix, int64_t e) {
     return matrix->shift ? x - matrix->shift[matrix->indices[e]] : x;
 }
 
+/* Rows of Z, for some samples, as a Gram matrix's type. */
+typedef struct {
+    Gram values;
+    Range samples;
+} Panel;
+
 static inline __attribute__((always_inline)) void
-fill_panel_row(ValueType from_type, ValueType type, const GramBuilder *builder, int count,
-               int sample, const void *from, const double *shift) {
-    const double *factors = builder->factors + (int64_t)sample * builder->width;
-    const Gram panel = {.type = type, .values = builder->panel, .stride = count};
+fill_panel_row(ValueType from_type, ValueType type, const GramBuilder *builder, const Panel *panel,
+               int64_t sample, const void *from, const double *shift) {
+    const double *factors = builder->factors + sample * builder->width, *centres = builder->centres;
+    const Gram row = {.type = type,
+                      .values = gram_row(&panel->values, sample - panel->samples.begin)};
     const int32_t *columns = builder->columns, *outputs = builder->outputs;
-    const double *centres = builder->centres;
-    for (int a = 0; a < count; a++) {
+    int count = panel->values.count, ordered = shift ? count : builder->ordered_from;
+    for (int a = 0; a < ordered; a++) {
         int32_t j = columns[a];
         double x = j < 0 ? j == GRAM_ONES : value_at(from_type, from, j);
         if (shift && j >= 0)
             x -= shift[j];
-        gram_set(&panel, sample, a, (x - centres[a]) * factors[outputs[a]]);
+        gram_set(&row, 0, a, (x - centres[a]) * factors[outputs[a]]);
     }
+    int64_t skip = ordered < count ? columns[ordered] - ordered : 0;
+    double factor = *factors;
+#pragma omp simd
+    for (int64_t a = ordered; a < count; a++)
+        gram_set(&row, 0, a, (value_at(from_type, from, a + skip) - centres[a]) * factor);
 }
 
-static void fill_panel(const GramBuilder *builder, const Gram *gram, int part, Range samples) {
+static void fill_row(const GramBuilder *builder, const Panel *panel, int64_t sample, ValueType type,
+                     const void *from, const double *shift) {
+    bool single = panel->values.type == VALUE_FLOAT;
+    if (type == VALUE_DOUBLE && single && !shift)
+        fill_panel_row(VALUE_DOUBLE, VALUE_FLOAT, builder, panel, sample, from, NULL);
+    else if (type == VALUE_DOUBLE && !shift)
+        fill_panel_row(VALUE_DOUBLE, VALUE_DOUBLE, builder, panel, sample, from, NULL);
+    else if (type == VALUE_FLOAT && single && !shift)
+        fill_panel_row(VALUE_FLOAT, VALUE_FLOAT, builder, panel, sample, from, NULL);
+    else if (type == VALUE_BYTE && single && !shift)
+        fill_panel_row(VALUE_BYTE, VALUE_FLOAT, builder, panel, sample, from, NULL);
+    else
+        fill_panel_row(type, panel->values.type, builder, panel, sample, from, shift);
+}
+
+static void fill_panel(const GramBuilder *builder, const Panel *panel, int part, Range samples) {
     const Matrix *matrix = builder->matrix;
-    bool sparse = matrix_is_sparse(matrix);
-    double *dense = sparse ? builder->dense_rows + (int64_t)part * matrix->columns : NULL;
-    ValueType type = sparse ? VALUE_DOUBLE : matrix->type;
-    const double *shift = sparse ? NULL : matrix->shift;
-    int64_t row_bytes = rows_stride(matrix) * value_size(type);
-    for (int s = (int)samples.begin; s < samples.end; s++) {
-        int64_t row = builder->rows[s];
-        Range entries = {0};
-        const void *from = dense;
-        if (sparse)
-            entries = (Range){matrix->row_starts[row], matrix->row_starts[row + 1]};
-        else
-            from = (const char *)matrix->values + row * row_bytes;
-        for (int64_t byte = 0; !sparse && s + 2 < samples.end && byte < min_count(row_bytes, 2048);
-             byte += 64)
-            __builtin_prefetch((const char *)matrix->values + builder->rows[s + 2] * row_bytes +
-                               byte);
-        for (int64_t e = entries.begin; e < entries.end; e++)
+    int64_t row_bytes = rows_stride(matrix) * value_size(matrix->type);
+    for (int64_t s = samples.begin; !matrix_is_sparse(matrix) && s < samples.end; s++) {
+        const char *ahead = (const char *)matrix->values +
+                            builder->rows[min_count(s + 4, builder->samples - 1)] * row_bytes;
+        for (int64_t byte = 0; byte < min_count(row_bytes, 2048); byte += 64)
+            __builtin_prefetch(ahead + byte);
+        fill_row(builder, panel, s, matrix->type,
+                 (const char *)matrix->values + builder->rows[s] * row_bytes, matrix->shift);
+    }
+    for (int64_t s = samples.begin; matrix_is_sparse(matrix) && s < samples.end; s++) {
+        double *dense = builder->dense_rows + (int64_t)part * matrix->columns;
+        const int64_t *starts = matrix->row_starts + builder->rows[s];
+        for (int64_t e = starts[0]; e < starts[1]; e++)
             dense[matrix->indices[e]] = stored_entry(matrix, e);
-        if (type == VALUE_DOUBLE && gram->type == VALUE_FLOAT && !shift)
-            fill_panel_row(VALUE_DOUBLE, VALUE_FLOAT, builder, gram->count, s, from, NULL);
-        else if (type == VALUE_DOUBLE && !shift)
-            fill_panel_row(VALUE_DOUBLE, VALUE_DOUBLE, builder, gram->count, s, from, NULL);
-        else
-            fill_panel_row(type, gram->type, builder, gram->count, s, from, shift);
-        for (int64_t e = entries.begin; e < entries.end; e++)
+        fill_row(builder, panel, s, VALUE_DOUBLE, dense, NULL);
+        for (int64_t e = starts[0]; e < starts[1]; e++)
             dense[matrix->indices[e]] = 0;
     }
 }
 
-static void add_panel(const GramBuilder *builder, const Gram *gram) {
-    int parts = parts_for((int64_t)builder->samples * gram->count, builder->threads);
-#pragma omp parallel for num_threads(builder->threads) schedule(static, 1) if (parts > 1)
-    for (int part = 0; part < parts; part++)
-        fill_panel(builder, gram, part, range_part(builder->samples, parts, part));
-
+static void multiply_panel(const Panel *panel, const Gram *gram) {
     static const float float_one = 1;
     static const double double_one = 1;
     bool single = gram->type == VALUE_FLOAT;
     const void *one = single ? (const void *)&float_one : &double_one;
     int added = gram->count - gram->known, stride = (int)gram->stride;
+    int depth = (int)(panel->samples.end - panel->samples.begin);
     int64_t skip = gram->known * value_size(gram->type);
-    const char *new_columns = (const char *)builder->panel + skip;
+    const char *new_columns = (const char *)panel->values.values + skip;
     char *new_rows = gram_row(gram, gram->known);
     if (gram->known > 0)
-        (single ? sgemm_ : dgemm_)("N", "T", &gram->known, &added, &builder->samples, one,
-                                   builder->panel, &gram->count, new_columns, &gram->count, one,
-                                   new_rows, &stride, 1, 1);
-    (single ? ssyrk_ : dsyrk_)("U", "N", &added, &builder->samples, one, new_columns, &gram->count,
-                               one, new_rows + skip, &stride, 1, 1);
+        (single ? sgemm_ : dgemm_)("N", "T", &gram->known, &added, &depth, one,
+                                   panel->values.values, &gram->count, new_columns, &gram->count,
+                                   one, new_rows, &stride, 1, 1);
+    (single ? ssyrk_ : dsyrk_)("U", "N", &added, &depth, one, new_columns, &gram->count, one,
+                               new_rows + skip, &stride, 1, 1);
+}
+
+static Gram square_at(const Gram *gram, double *values) {
+    return (Gram){gram->type, values, .stride = gram->count, .count = gram->count};
+}
+
+/* Threads fill one panel, and BLAS shares out the product. */
+static void add_panel(const GramBuilder *builder, const Gram *gram) {
+    Panel panel = {square_at(gram, builder->panel), {0, builder->samples}};
+    int parts = parts_for((int64_t)builder->samples * gram->count, builder->threads);
+#pragma omp parallel for num_threads(builder->threads) schedule(static, 1) if (parts > 1)
+    for (int part = 0; part < parts; part++)
+        fill_panel(builder, &panel, part, range_part(builder->samples, parts, part));
+    multiply_panel(&panel, gram);
+}
+
+/* BLAS cannot share out a small product well, so each part adds up its own, a cached panel at a
+ * time. Returns 0 where that does not apply. */
+static int small_parts(const GramBuilder *builder, const Gram *gram) {
+    if (builder->by_entries || gram->count > SMALL_GRAM || gram->known > 0)
+        return 0;
+    int64_t room =
+        builder->panel_values / ((int64_t)gram->count * (gram->count + SMALL_PANEL_ROWS));
+    int parts =
+        parts_for(builder->matrix->rows * gram->count, (int)min_count(builder->threads, room));
+    return parts > 1 ? parts : 0;
+}
+
+static Gram small_gram(const GramBuilder *builder, const Gram *gram, int64_t part) {
+    return square_at(gram, builder->panel + part * gram->count * (gram->count + SMALL_PANEL_ROWS));
+}
+
+static void add_small_panels(const GramBuilder *builder, const Gram *gram, int parts) {
+#pragma omp parallel for num_threads(builder->threads) schedule(static, 1)
+    for (int part = 0; part < parts; part++) {
+        Gram own = small_gram(builder, gram, part);
+        Range samples = range_part(builder->samples, parts, part);
+        for (int64_t first = samples.begin; first < samples.end; first += SMALL_PANEL_ROWS) {
+            Panel panel = {square_at(gram, (double *)own.values + own.stride * own.count),
+                           {first, min_count(first + SMALL_PANEL_ROWS, samples.end)}};
+            fill_panel(builder, &panel, part, panel.samples);
+            multiply_panel(&panel, &own);
+        }
+    }
 }
 
 /* The parts that add entry products. All but the first have sums of their own in the panel. */
@@ -160,13 +218,28 @@ static void flush(GramBuilder *builder, const Gram *gram) {
 #pragma omp parallel for num_threads(builder->threads) schedule(static, 1) if (parts > 1)
         for (int part = 0; part < parts; part++)
             add_entry_products(builder, gram, part, range_part(builder->samples, parts, part));
+    } else if (small_parts(builder, gram) > 0) {
+        add_small_panels(builder, gram, small_parts(builder, gram));
     } else if (builder->samples > 0) {
         add_panel(builder, gram);
     }
     builder->samples = 0;
 }
 
+/* Where the columns start to be the matrix's own, in order, with one factor. */
+static int ordered_from(const GramBuilder *builder, int count) {
+    int first = count;
+    while (builder->width == 1 && first > 0 && builder->columns[first - 1] >= 0 &&
+           (first == count || builder->columns[first - 1] + 1 == builder->columns[first]))
+        first--;
+    return first;
+}
+
 void gram_begin(GramBuilder *builder, const Gram *gram) {
+    builder->ordered_from = ordered_from(builder, gram->count);
+    for (int part = 0; part < small_parts(builder, gram); part++)
+        memset(small_gram(builder, gram, part).values, 0,
+               (size_t)gram->count * (size_t)gram->count * sizeof(double));
     for (int a = gram->known; a < gram->count; a++)
         memset(gram_row(gram, a), 0, (size_t)(gram->count * value_size(gram->type)));
     memset(builder->sums, 0, ((size_t)gram->count + 1) * sizeof(double));
@@ -217,6 +290,12 @@ static void centre_entry_products(GramBuilder *builder, const Gram *gram) {
 
 void gram_end(GramBuilder *builder, const Gram *gram) {
     flush(builder, gram);
+    for (int part = 0; part < small_parts(builder, gram); part++) {
+        Gram own = small_gram(builder, gram, part);
+        for (int a = 0; a < gram->count; a++)
+            for (int b = 0; b <= a; b++)
+                gram_set(gram, a, b, gram_entry(gram, a, b) + gram_entry(&own, a, b));
+    }
     if (!builder->by_entries)
         return;
     fold_entry_products(builder, gram);

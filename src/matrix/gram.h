@@ -42,6 +42,7 @@ typedef struct {
     int64_t *rows;
     double *factors;
 
+    int ordered_from;
     int64_t panel_values;
     double *panel, *dense_rows, *sums;
     int32_t *position_of;

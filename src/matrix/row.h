@@ -50,8 +50,19 @@ ROW_LOOP void row_add(ValueType type, const Matrix *matrix, int64_t row, double 
                       const double *scales, double *restrict vector) {
     const int32_t *indices = matrix->indices;
     const void *values = matrix->values;
-#pragma GCC unroll 2
-    for (int64_t e = matrix->row_starts[row], end = matrix->row_starts[row + 1]; e < end; e++)
+    int64_t e = matrix->row_starts[row], end = matrix->row_starts[row + 1];
+    for (; e + 4 <= end; e += 4) { /* a row's columns differ, so loads may all precede stores */
+        int32_t columns[4];
+        double sums[4];
+        for (int i = 0; i < 4; i++) {
+            columns[i] = indices[e + i];
+            sums[i] = vector[columns[i]] +
+                      factor * value_at(type, values, e + i) * (scales ? scales[columns[i]] : 1);
+        }
+        for (int i = 0; i < 4; i++)
+            vector[columns[i]] = sums[i];
+    }
+    for (; e < end; e++)
         vector[indices[e]] +=
             factor * value_at(type, values, e) * (scales ? scales[indices[e]] : 1);
 }

@@ -139,6 +139,11 @@ static inline double coupling_entry(const Problem *problem, int64_t c, int64_t o
     return problem->coupling[(c / outputs - 1) * problem->matrix.columns + other / outputs - 1];
 }
 
+/* For least squares: the totals where the loss is known without a pass. */
+static inline Totals squares_totals(const Totals *before, double loss) {
+    return (Totals){loss, loss, before->curvature, 2 * loss, before->magnitude};
+}
+
 /* The rounding error of F, and the least decrease of F that a gradient can tell from none. */
 double totals_noise(const Totals *totals, double objective);
 double totals_floor(const Totals *totals);

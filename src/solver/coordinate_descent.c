@@ -207,7 +207,7 @@ void descend_by_coordinates(Subproblem *model, double gained, Accuracy accuracy)
             (!model->has_gram && !model->has_pairs && model->penalty->groups == 0))
             return;
         last_gain = gain;
-        if (settled || ++since_face >= (solved_face ? tune("FP2", 0.3) : tune("FP1", 1)) * price) {
+        if (settled || ++since_face >= (solved_face ? 0.5 : 1.5) * price) {
             double solved = face_solve(model);
             if (solved_face && (solved >= 0 ? solved + gain <= enough : ++failures > 2))
                 return;

@@ -89,7 +89,7 @@ ROW_LOOP void visit_rows(ValueType type, const double *scales, const Epoch *epoc
     const Matrix matrix = problem->matrix;
     const double *target = problem->spec.target;
     double *beta = epoch->x + 1, intercept = epoch->x[0], gain = 0;
-    bool short_rows = matrix_entries(&matrix) < tune("SHORT", 64) * matrix.rows;
+    bool short_rows = matrix_entries(&matrix) < 64 * matrix.rows;
     for (int64_t n = 0; n < count; n++) {
         int64_t far = order[min_count(n + 8, count - 1)], i = order[n];
         __builtin_prefetch(matrix.row_starts + far);
@@ -134,13 +134,12 @@ static void visit(const Epoch *epoch, const int64_t *order, int64_t count) {
 /* A random order. Rows where the loss is nearly straight barely move, and mostly rest. */
 static int64_t shuffle(const DualAscent *self, const Problem *problem, int epoch) {
     int64_t count = 0;
-    double flat = tune("FLAT", 0.2);
-    int rest = (int)tune("REST", REST_EPOCHS);
+
     RandomBits bits = {0};
     for (int64_t i = 0; i < problem->matrix.rows; i++) {
         const DualRow *row = self->rows + i;
-        bool rests = row->stiffness >= 0 && row->stiffness * row->curvature < flat &&
-                     row->curvature < 0.5 && (i + epoch) % rest != 0;
+        bool rests = row->stiffness >= 0 && row->stiffness * row->curvature < 0.5 &&
+                     row->curvature < 0.5 && (i + epoch) % REST_EPOCHS != 0;
         if (rests || row_weight(problem, i) == 0)
             continue;
         if (count % 2 == 0)
@@ -211,8 +210,7 @@ double dual_ascent_run(DualAscent *self, Solver *solver, bool warm, double *x, d
     Problem *problem = solver->problem;
     Epoch epoch = prepare(self, solver, warm, x);
     double objective = solver_objective(solver), gains[3] = {INFINITY, INFINITY, INFINITY};
-    double gained = 0, threshold = tune("THR", 0.6),
-           tolerance = larger(solver->settings.tolerance, 1e-13);
+    double gained = 0, threshold = 0.6, tolerance = larger(solver->settings.tolerance, 1e-13);
     for (int number = 0;; number++) {
         double t0 = clock_seconds();
         double gain = run_epoch(self, &epoch, number);

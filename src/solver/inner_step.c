@@ -122,10 +122,9 @@ static bool move_without_rows(Solver *solver, QuasiNewton *self, Proposal propos
         self->new_gradient[a] += set->gradient[a];
         self->new_x[a] = self->model.z[a];
     }
-    if (totals.loss < 1e-2 * self->path.seen_loss || solver->now.steps > 4)
+    if (totals.loss < 1e-3 * self->path.seen_loss || solver->now.steps > 4)
         return false;
-    totals.data_loss = totals.loss;
-    totals.slope_squares = 2 * totals.loss;
+    totals = squares_totals(&totals, totals.loss);
     solver_arrive(solver, &totals, &set->penalty, self->new_x);
     solver->rows_placed = false;
     *arrival = (Arrival){1, proposal.decrease};

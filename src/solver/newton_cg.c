@@ -4,14 +4,16 @@
 #include "solver/dual_ascent.h"
 #include "solver/line_search.h"
 #include "solver/stopping.h"
+#include "solver/subspace.h"
 
 #include <string.h>
 
 enum { MOST_PRODUCTS = 250, MOST_IDLE_STEPS = 5 };
 
 typedef struct {
-    double first_norm;    /* rᵀ M⁻¹ r at the start of the fit */
-    double amplification; /* how much the last step gained, over half its rᵀ M⁻¹ r */
+    double first_norm;     /* rᵀ M⁻¹ r at the start of the fit */
+    double amplification;  /* how much the last step gained, over half its rᵀ M⁻¹ r */
+    double seen_objective; /* F at a pass */
     int idle_steps;
     bool warm, tries_dual, dual_failed;
 } NewtonState;
@@ -20,6 +22,7 @@ typedef struct {
     NewtonState now;
     double damping; /* curvature added to every row in this step */
     DualAscent *dual;
+    Subspace subspace;
     bool has_diagonal; /* from an earlier step, and unchanged */
     double *diagonal, *inverse, *residual, *direction, *product, *target;
 } NewtonCg;
@@ -31,20 +34,29 @@ static void *create(Solver *solver) {
     double **vectors[] = {&self->diagonal,  &self->inverse, &self->residual,
                           &self->direction, &self->product, &self->target};
     reserve_vectors(solver, vectors, sizeof vectors / sizeof *vectors);
+    subspace_reserve(&self->subspace, solver);
     self->dual = dual_ascent_reserve(solver->problem, &solver->pool);
     return self;
 }
 
+static bool has_room(const NewtonCg *self) {
+    return self->subspace.directions && self->subspace.now.count < SUBSPACE_CAPACITY;
+}
+
 static void start(Solver *solver, void *workspace, bool continues) {
     NewtonCg *self = workspace;
+    if (!continues)
+        self->subspace.now.count = 0;
     bool failed_before = continues && self->now.dual_failed;
+    double seen = continues ? self->now.seen_objective : 0;
     self->now = (NewtonState){.amplification = INFINITY,
                               .warm = continues,
                               .dual_failed = failed_before,
-                              .tries_dual = !failed_before &&
+                              .tries_dual = !failed_before && !has_room(self) &&
                                             dual_ascent_suits(solver->problem, solver->now.lambda)};
     survey_all(solver, NULL);
     solver_arrive(solver, &solver->now.totals, &solver->problem->penalty, solver->point);
+    self->now.seen_objective = larger(seen, solver_objective(solver));
 }
 
 typedef struct {
@@ -118,6 +130,8 @@ static void move_to(Solver *solver, const double *x, const double *gradient) {
 static void dual_step(Solver *solver, NewtonCg *self) {
     const Penalty *penalty = &solver->problem->penalty;
     Totals totals;
+    if (!solver->rows_placed)
+        problem_place_rows(solver->problem, &solver->all, solver->point);
     double left =
         dual_ascent_run(self->dual, solver, self->now.warm, self->target, self->product, &totals);
     double objective =
@@ -133,6 +147,27 @@ static void dual_step(Solver *solver, NewtonCg *self) {
         (void)judge(solver);
 }
 
+/* Returns false once the subspace is full and not enough. */
+static bool subspace_step(Solver *solver, NewtonCg *self) {
+    (void)begin_solve(solver, self);
+    subspace_descend(&self->subspace, solver, self->residual);
+    /* f has lost digits to cancellation if it fell far without a pass. */
+    if (solver_objective(solver) < 1e-4 * self->now.seen_objective) {
+        solver->now.gradient_known = false;
+        survey_all(solver, NULL);
+        self->now.seen_objective = solver_objective(solver);
+    }
+    if (record_estimate(solver, begin_solve(solver, self).ridge_bound)) {
+        survey_all(solver, NULL);
+        if (judge(solver))
+            return true;
+    }
+    if (!has_room(self))
+        return false;
+    subspace_add(&self->subspace, solver, self->direction);
+    return true;
+}
+
 static void step(Solver *solver, void *workspace) {
     NewtonCg *self = workspace;
     Problem *problem = solver->problem;
@@ -141,8 +176,12 @@ static void step(Solver *solver, void *workspace) {
         dual_step(solver, self);
         return;
     }
-    double objective = solver_objective(solver);
     self->damping = problem_flatness(problem, &solver->now.totals);
+    if (self->subspace.directions && solver->now.lambda > 0 && solver->now.steps == 0 &&
+        subspace_step(solver, self))
+        return;
+    survey_all(solver, NULL);
+    double objective = solver_objective(solver);
     Residual residual = begin_solve(solver, self);
     if (solver->now.steps == 0)
         self->now.first_norm = residual.norm;
@@ -178,9 +217,16 @@ static void step(Solver *solver, void *workspace) {
 }
 
 static int fields(Solver *solver, void *workspace, Field *list) {
-    (void)solver;
-    list[0] = struct_field("newton", &((NewtonCg *)workspace)->now, sizeof(NewtonState));
-    return 1;
+    NewtonCg *self = workspace;
+    Subspace *subspace = &self->subspace;
+    int64_t size = subspace->directions ? solver->problem->size : 0;
+    list[0] = struct_field("newton", &self->now, sizeof self->now);
+    list[1] = struct_field("subspace", &subspace->now, sizeof subspace->now);
+    list[2] = real_field("directions", subspace->directions, subspace->now.count * size,
+                         SUBSPACE_CAPACITY * size);
+    list[3] = real_field("products", subspace->products, subspace->now.count * size,
+                         SUBSPACE_CAPACITY * size);
+    return 4;
 }
 
 const Algorithm newton_cg = {

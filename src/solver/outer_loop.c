@@ -7,7 +7,7 @@
 static void screened_gradient(Solver *solver, QuasiNewton *self) {
     Problem *problem = solver->problem;
     PathState *path = &self->path;
-    double tolerable = tune("SCREEN", 0.04) * solver->now.lambda * problem->penalty.l1_ratio;
+    double tolerable = 0.03 * solver->now.lambda * problem->penalty.l1_ratio;
     if (path->has_screen_anchor && path->screen_error <= tolerable) {
         if (!self->screen.anchored) {
             screen_anchor(&self->screen, problem, self->screen_anchor, solver->gradient);

@@ -71,6 +71,8 @@ void reserve_vectors(Solver *solver, double **const *vectors, size_t count) {
 void survey_all(Solver *solver, void *unused) {
     (void)unused;
     Problem *problem = solver->problem;
+    if (solver->now.gradient_known && !problem_gap_reads_rows(problem, solver->now.lambda))
+        return;
     if (!solver->now.gradient_known)
         solver->now.totals = problem_evaluate(problem, &solver->all, solver->now.lambda,
                                               solver->point, solver->gradient);
