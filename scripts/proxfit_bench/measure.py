@@ -19,8 +19,10 @@ CURVE_TOLERANCES = (1e-1, 1e-2, 1e-4, 1e-8)
 
 
 def _time_peer(cache: Cache, workload: Workload, trials: Trials, chosen: Trial) -> Timing:
-    with peer_session(cache, chosen.solver, workload.problem) as attempt:
-        run = median_run(lambda: attempt(chosen.tolerance, None), lambda each: each.seconds)
+    run = chosen
+    if chosen.seconds < SHORT_SECONDS or chosen not in trials.fresh:
+        with peer_session(cache, chosen.solver, workload.problem) as attempt:
+            run = median_run(lambda: attempt(chosen.tolerance, None), lambda each: each.seconds)
     return Timing(f"{run.solver} {run.tolerance:g}", run.seconds, trials.error(run.objectives))
 
 

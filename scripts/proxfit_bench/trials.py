@@ -26,9 +26,11 @@ class Trials:
         self._known = [[optimum + 5e-11]] if optimum else []
         stored = json.loads(path.read_text()) if path.exists() else []
         self.all = [Trial(**fields) for fields in stored]
+        self.fresh: list[Trial] = []  # those made in this run
 
     def add(self, trial: Trial) -> None:
         self.all.append(trial)
+        self.fresh.append(trial)
         save_json(self._path, [asdict(each) for each in self.all])
 
     def of(self, solver: str) -> list[Trial]:
