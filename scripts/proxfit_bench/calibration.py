@@ -5,6 +5,7 @@ import sys
 
 from .cache import Cache
 from .peers import PEERS
+from .processes import LIMIT_SECONDS
 from .session import peer_session
 from .trials import Trial, Trials
 from .workloads import Workload
@@ -40,9 +41,9 @@ def contenders(workload: Workload, trials: Trials) -> list[Trial]:
     return sorted(chosen, key=lambda run: run.seconds)
 
 
-def _limit(workload: Workload, trials: Trials, peer: str) -> float | None:
+def _limit(workload: Workload, trials: Trials, peer: str) -> float:
     rivals = [run for run in contenders(workload, trials) if run.solver != peer]
-    return CUT_OFF * rivals[0].seconds if rivals else None
+    return CUT_OFF * rivals[0].seconds if rivals else LIMIT_SECONDS
 
 
 def _next_rung(workload: Workload, trials: Trials, peer: str) -> int | None:
@@ -54,7 +55,7 @@ def _next_rung(workload: Workload, trials: Trials, peer: str) -> int | None:
     enough = [rung for rung in runs if excess[rung] <= 1]
     if not enough:
         tightest = min(runs)
-        in_time = runs[tightest].seconds * CUT_OFF < (_limit(workload, trials, peer) or math.inf)
+        in_time = runs[tightest].seconds * CUT_OFF < _limit(workload, trials, peer)
         step = math.ceil(min(2 * math.log10(excess[tightest]), LONGEST_STEP))
         return tightest - step if runs[tightest].objectives and in_time else None
     loosest = max(enough)

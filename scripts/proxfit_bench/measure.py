@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from .cache import Cache
-from .calibration import calibrate, contenders
+from .calibration import calibrate, contenders, peers_of
 from .ours import MPIRUN, Proxfit, arguments
 from .problem import Instance
-from .processes import RunFailed
+from .processes import LIMIT_SECONDS, RunFailed
 from .results import SHORT_SECONDS, Result, Timing, median_run
 from .session import peer_session
 from .trials import OURS, Trial, Trials
@@ -18,16 +18,26 @@ COUNTS = ("passes", "grams", "allreduces")
 CURVE_TOLERANCES = (1e-1, 1e-2, 1e-4, 1e-8)
 
 
+def _peer_timing(run: Trial, trials: Trials, finished: bool) -> Timing:
+    label = f"{run.solver} {run.tolerance:g}{'' if finished else ', unfinished'}"
+    return Timing(label, run.seconds, trials.error(run.objectives) if run.objectives else None)
+
+
 def _time_peer(cache: Cache, workload: Workload, trials: Trials, chosen: Trial) -> Timing:
     run = chosen
     if chosen.seconds < SHORT_SECONDS or chosen not in trials.fresh:
         with peer_session(cache, chosen.solver, workload.problem) as attempt:
-            run = median_run(lambda: attempt(chosen.tolerance, None), lambda each: each.seconds)
-    return Timing(f"{run.solver} {run.tolerance:g}", run.seconds, trials.error(run.objectives))
+            run = median_run(
+                lambda: attempt(chosen.tolerance, LIMIT_SECONDS), lambda each: each.seconds
+            )
+    return _peer_timing(run, trials, finished=bool(run.objectives))
 
 
 def _time_peers(cache: Cache, workload: Workload, trials: Trials) -> list[Timing]:
     field = contenders(workload, trials)
+    if not field:  # the shortest of the peers' last trials is a lower bound on their time
+        last = [min(trials.of(peer), key=lambda run: run.tolerance) for peer in peers_of(workload)]
+        return [_peer_timing(min(last, key=lambda run: run.seconds), trials, finished=False)]
     close = [
         run for run in field[1:2] if run.seconds < min(CLOSE * field[0].seconds, SHORT_SECONDS)
     ]
@@ -63,7 +73,7 @@ def _curves(
     if missing := [each for each in looser if f"{each:g}" not in tried and each <= 10]:
         with peer_session(ours.cache, best.solver, workload.problem) as attempt:
             for tolerance in missing:
-                trials.add(attempt(tolerance, None))
+                trials.add(attempt(tolerance, LIMIT_SECONDS))
     runs = [ours.trial(instance, each) for each in (*CURVE_TOLERANCES, workload.accuracy)]
     runs += [run for run in trials.all if run.solver != OURS and run.objectives]
     curves: dict[str, list[tuple[float, float]]] = {}
@@ -98,7 +108,7 @@ def measure(ours: Proxfit, workload: Workload, earlier_peers: list[Timing] | Non
         result.alone = _time_ours(ours, instance, trials, accuracy, ())
         if workload.peers:
             result.ranks = _time_ours(ours, instance, trials, accuracy, MPIRUN)
-        if workload.name in PLOTTED and earlier_peers is None:
+        if workload.name in PLOTTED and earlier_peers is None and contenders(workload, trials):
             result.curves = _curves(ours, instance, workload, trials)
     except RunFailed as failure:
         result.failure = str(failure)

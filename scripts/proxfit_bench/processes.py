@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-LIMIT_SECONDS = os.environ.get("BENCH_LIMIT", "120")
+LIMIT_SECONDS = float(os.environ.get("BENCH_LIMIT", "120"))
 
 
 class RunFailed(Exception):
@@ -37,7 +37,7 @@ def machine() -> Iterator[None]:
 def run_timed(command: list[str]) -> Timed:
     """GNU time reads the peak: a direct child's would start at this process's own."""
     with tempfile.NamedTemporaryFile("r") as peak, machine():
-        meters = ["timeout", "-k", "2", LIMIT_SECONDS, "time", "-f", "%M", "-o", peak.name]
+        meters = ["timeout", "-k", "2", str(LIMIT_SECONDS), "time", "-f", "%M", "-o", peak.name]
         start = time.perf_counter()
         done = subprocess.run([*meters, *command], capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start

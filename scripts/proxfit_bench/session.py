@@ -18,7 +18,7 @@ from .problem import Problem
 from .processes import RunFailed, machine
 from .trials import Trial
 
-Attempt = Callable[[float, float | None], Trial]  # from a tolerance and a time limit
+Attempt = Callable[[float, float], Trial]  # from a tolerance and a time limit
 
 
 def _start(cache: Cache, peer: str, problem: Problem, cleanup: ExitStack) -> Attempt:
@@ -41,14 +41,14 @@ def _start(cache: Cache, peer: str, problem: Problem, cleanup: ExitStack) -> Att
             os.killpg(worker.pid, signal.SIGKILL)
             worker.communicate()
 
-    def attempt(tolerance: float, limit: float | None) -> Trial:
+    def attempt(tolerance: float, limit: float) -> Trial:
         with machine():
             if worker.stdin:
                 worker.stdin.write(f"{tolerance}\n".encode())
             if (seconds := receive(limit)) is not None:
                 return Trial(peer, tolerance, seconds, receive())
             stop()
-        return Trial(peer, tolerance, limit or 0, [])
+        return Trial(peer, tolerance, limit, [])
 
     with machine():
         worker = subprocess.Popen(

@@ -94,7 +94,7 @@ OTHER = [
     Workload(
         "multi-45",
         Problem("words20k", "multinomial", 1, 0.02, target="labels"),
-        "glmnet sklearn-saga",
+        "sklearn-saga glmnet",
     ),
     Workload("clicks", Problem("clicks", "logistic", 1, 3e-3), "liblinear-s6 adelie glmnet"),
     Workload(
