@@ -37,11 +37,16 @@ void put_file(Comm *comm, const char *path, const char *text) {
     put_bytes(comm, path, text, strlen(text));
 }
 
+/* Of any command. */
 pf_options *options_of(const char *words) {
-    pf_error error = {0};
-    pf_options *options = options_from_text(words, &error);
-    if (!options)
-        fail_msg("%s: %s", words, error.message);
+    pf_options *options = options_create();
+    for (char *rest = pool_copy_text(&options->pool, words); rest && *rest;) {
+        const char *name = strsep(&rest, " ") + 2;
+        const char *value = rest && strncmp(rest, "--", 2) != 0 ? strsep(&rest, " ") : NULL;
+        pf_error error = {0};
+        if (!options_set(options, name, value, &error))
+            fail_msg("%s: %s", words, error.message);
+    }
     return options;
 }
 
