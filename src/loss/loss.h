@@ -58,6 +58,11 @@ struct LossType {
     double (*derivatives)(double y, double eta, double *curvature);
 };
 
+/* Whether the curvature jumps, as Huber's and the hinge's does. */
+static inline bool loss_has_kinks(const LossType *type) {
+    return type->link == LINK_IDENTITY && !type->quadratic;
+}
+
 /* NULL if there is no such loss. */
 const LossType *loss_named(const char *name);
 /* NULL past the last. */

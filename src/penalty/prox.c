@@ -127,27 +127,38 @@ static void complete_sum(const Prox *prox) {
         prox->result[freest] += missing;
 }
 
-double prox_solve(const Prox *prox) {
+static double multiplier_scale(const Prox *prox) {
     const Penalty *penalty = prox->penalty;
-    Constraint constraint = penalty->constraint;
-    if (constraint.kind == CONSTRAINT_NONE) {
+    double scale = 0, size = penalty->constraint.size;
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++)
+        scale = larger(scale, fabs(scalar_at(prox, c, 0).pull));
+    scale = scale > DBL_MIN ? scale : prox->stiffness * size;
+    return penalty->constraint.kind == CONSTRAINT_L2_BALL ? scale / size : scale;
+}
+
+double prox_solve_near(const Prox *prox, double hint) {
+    ConstraintKind kind = prox->penalty->constraint.kind;
+    if (kind == CONSTRAINT_NONE) {
         prox_blocks(prox, 0);
         return 0;
     }
-    double high = DBL_MIN, low = 0;
-    for (int64_t c = penalty->intercepts; c < penalty->count; c++)
-        high = larger(high, fabs(scalar_at(prox, c, 0).pull));
-    high = high > DBL_MIN ? high : prox->stiffness * constraint.size;
-    if (constraint.kind == CONSTRAINT_L2_BALL)
-        high /= constraint.size;
     Prox search = *prox;
-    if (constraint.kind == CONSTRAINT_SIMPLEX)
-        for (double reach = high; excess_at(&search, low) < -1e-14 && reach < 1e200; reach *= 4)
-            low = -reach;
+    double reach = hint != 0 ? fabs(hint) / 128 : multiplier_scale(prox);
+    double least = kind == CONSTRAINT_SIMPLEX ? -1e200 : 0;
+    double low = hint != 0 ? hint - reach : 0, high = hint + reach;
+    while (low > least && excess_at(&search, low) < -1e-14) {
+        high = low;
+        low = larger(least, low - reach);
+        reach *= 4;
+    }
     double multiplier = root_above(excess_at, &search, low, high, 1e-14);
-    if (constraint.kind == CONSTRAINT_SIMPLEX)
+    if (kind == CONSTRAINT_SIMPLEX)
         complete_sum(prox);
     return multiplier;
+}
+
+double prox_solve(const Prox *prox) {
+    return prox_solve_near(prox, 0);
 }
 
 Pressure penalty_pressure(const Penalty *penalty, int64_t leader, const double *point,

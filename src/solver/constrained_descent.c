@@ -17,9 +17,9 @@ void descend_in_constraint(Subproblem *model, Accuracy accuracy) {
     memcpy(slope, model->gradient, bytes);
     memcpy(ahead_slope, model->gradient, bytes);
     Prox prox = {model->penalty, model->lambda, ahead, ahead_slope, diagonal, 1, next};
-    double largest_gain = 0, age = 0;
+    double largest_gain = 0, age = 0, multiplier = 0;
     for (int step = 0; step < (model->has_gram ? MOST_STEPS : MOST_DIAGONAL_STEPS); step++) {
-        (void)prox_solve(&prox);
+        multiplier = prox_solve_near(&prox, multiplier);
         subproblem_jump(model, next);
         double bound = 0, met = 0, turn = 0, size = 0;
         for (int64_t a = 0; a < count; a++) {
@@ -36,7 +36,10 @@ void descend_in_constraint(Subproblem *model, Accuracy accuracy) {
             continue;
         }
         largest_gain = larger(largest_gain, bound);
-        if (bound <= (model->has_gram ? 1e-4 : 0.1) * accuracy.relative * largest_gain)
+        double margin = !model->has_gram                         ? 0.1
+                        : largest_gain > 100 * accuracy.decisive ? 1e-2
+                                                                 : 1e-4;
+        if (bound <= margin * accuracy.relative * largest_gain)
             return;
         age = turn > 0 ? 0 : age + 1;
         double momentum = age / (age + 3);

@@ -1,6 +1,5 @@
 /* Block coordinate descent on the quadratic model, with Anderson extrapolation. Where that is
  * slow, a Newton solve on the current face takes over. */
-#include "base/tune.h"
 #include "matrix/symmetric.h"
 #include "solver/face.h"
 

@@ -2,16 +2,10 @@
  * where η is the row's own prediction after the change. The intercept has no ridge, so each epoch
  * lends it one around its latest value. */
 #include "solver/dual_ascent.h"
-#include "base/tune.h"
 
 #include "base/random.h"
 #include "matrix/row.h"
 #include "problem/gap.h"
-
-#include "base/clock.h"
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { MOST_WORKERS = 8, MOST_EPOCHS = 60, TURNS = 2, REST_EPOCHS = 3 };
 
@@ -189,12 +183,9 @@ static Epoch prepare(const DualAscent *self, const Solver *solver, bool warm, do
     for (int64_t i = 0; i < problem->matrix.rows; i++)
         self->rows[i] = (DualRow){warm ? problem->slope[i] : 0, problem->eta[i], 0, -1};
     /* The intercept acts as a column that holds a small share of each row's norm. */
-    return (Epoch){problem,
-                   self->rows,
-                   uniform ? NULL : self->inverse,
-                   uniform ? 1 / lambda : 1,
-                   tune("IU", 0.03) * squares,
-                   x};
+    return (Epoch){
+        problem,        self->rows, uniform ? NULL : self->inverse, uniform ? 1 / lambda : 1,
+        0.03 * squares, x};
 }
 
 /* F less the dual objective, but for the intercept's share. */
@@ -212,12 +203,8 @@ double dual_ascent_run(DualAscent *self, Solver *solver, bool warm, double *x, d
     double objective = solver_objective(solver), gains[3] = {INFINITY, INFINITY, INFINITY};
     double gained = 0, threshold = 0.6, tolerance = larger(solver->settings.tolerance, 1e-13);
     for (int number = 0;; number++) {
-        double t0 = clock_seconds();
         double gain = run_epoch(self, &epoch, number);
         gained += gain;
-        if (getenv("TRACE"))
-            fprintf(stderr, "epoch %d gain %.2e  %.1f ms\n", number, gain / objective,
-                    1e3 * (clock_seconds() - t0));
         bool slow = !(gain < 0.4 * gains[number % 3]) || number == MOST_EPOCHS;
         gains[number % 3] = gain;
         if (gain > threshold * tolerance * (warm ? objective : smaller(objective, 2 * gained)) &&
@@ -229,8 +216,6 @@ double dual_ascent_run(DualAscent *self, Solver *solver, bool warm, double *x, d
         objective = totals->loss + penalty_change(&problem->penalty, solver->now.lambda, NULL, x);
         double left = dual_shortfall(self, problem) +
                       gradient[0] * gradient[0] / larger(totals->curvature, 1e-300);
-        if (getenv("TRACE"))
-            fprintf(stderr, " F %.10f left %.2e\n", objective, left / objective);
         if (slow || left <= tolerance * objective)
             return left;
         threshold = 0.7 * gain / left;

@@ -131,8 +131,8 @@ static bool factor(const Subproblem *model, Face *face) {
         int64_t size = face->starts[block + 1] - face->starts[block];
         double damping = model->metric->now.type == VALUE_FLOAT ? 1e-5 : 1e-12;
         bool done = factor_block(model, face, block, 0, matrix);
-        for (int attempt = 0; !done && attempt < 4; attempt++, damping *= 100)
-            done = factor_block(model, face, block, damping, matrix);
+        for (int attempt = 0; !done && attempt < 4; attempt++)
+            done = factor_block(model, face, block, damping * pow(100, attempt), matrix);
         if (!done)
             return false;
         matrix += size * size;
@@ -274,10 +274,10 @@ double face_solve(Subproblem *model) {
     memcpy(target, model->z, (size_t)count * sizeof(double));
     walk(model, face, target);
     /* Only a group's norm, which is not quadratic, or rounding can make the step too long. */
-    for (int halvings = 0; halvings < (has_groups(model) ? 6 : 1); halvings++) {
+    for (int halvings = 0; halvings < (has_groups(model) ? 30 : 1); halvings++) {
         subproblem_jump(model, target);
         double gain = before - subproblem_value(model);
-        if (gain >= 0)
+        if (gain > 0 || (gain == 0 && halvings == 0))
             return gain;
         for (int64_t a = 0; a < count; a++)
             target[a] = (target[a] + face->origin[a]) / 2;

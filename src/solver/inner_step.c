@@ -10,9 +10,8 @@ static bool is_quadratic(const Solver *solver) {
     return solver->problem->spec.loss.type->quadratic;
 }
 
-/* Huber's and the hinge's curvature jumps, so a small drift can change it much. */
 static bool is_kinked(const Solver *solver) {
-    return solver->problem->spec.loss.type->link == LINK_IDENTITY && !is_quadratic(solver);
+    return loss_has_kinks(solver->problem->spec.loss.type);
 }
 
 static bool is_stale(const Solver *solver, QuasiNewton *self) {
@@ -21,8 +20,7 @@ static bool is_stale(const Solver *solver, QuasiNewton *self) {
     if (metric->now.shape == METRIC_DIAGONAL) {
         if ((solver->now.steps + 1) % STEPS_FOR_A_GRAM == 0 && metric_try_harder(metric))
             return true;
-        return !is_quadratic(solver) &&
-               self->path.since_build > tune("DSTALE", 0.03) * solver_objective(solver);
+        return !is_quadratic(solver) && self->path.since_build > 0.1 * solver_objective(solver);
     }
     bool by_output = metric->now.shape == METRIC_BY_OUTPUT; /* crude at best, so slow anyway */
     double drift = is_quadratic(solver)
@@ -72,7 +70,7 @@ bool inner_gap_looks_closed(const Solver *solver, QuasiNewton *self) {
 static Accuracy choose_accuracy(const Solver *solver, QuasiNewton *self) {
     double goal = solver->settings.tolerance * solver_objective(solver);
     Accuracy accuracy = {.relative = self->metric.now.shape == METRIC_DIAGONAL ? 0.03 : 1e-3,
-                         .absolute = tune("ABS", 1e-2) * goal,
+                         .absolute = 1e-2 * goal,
                          .decisive = goal,
                          .noise = totals_floor(&solver->now.totals) / 16};
     if (!metric_is_exact(&self->metric) || self->fit.left_out)

@@ -14,8 +14,13 @@ double solver_memory(const ProblemSpec *spec, int64_t entries, bool sparse, int 
     if (spec->penalty.covariance)
         total += 8 * columns * columns;
 
-    /* A support is rarely larger than a fraction of the rows. */
-    double working = selects ? smaller(size, (double)spec->total_rows * (sparse ? 0.2 : 1)) : size;
+    /* A working set is rarely larger than the rows, or if they are sparse than a share of them. */
+    double total_rows = (double)spec->total_rows;
+    double working = !selects ? size
+                     : sparse ? smaller(size / 4, total_rows / 10)
+                              : smaller(size, total_rows);
+    if (sparse && !selects)
+        total += 40 * rows; /* dual ascent */
     if (selects && sparse)
         total += bytes * 0.4 + 8 * rows + 700 * working;
     else if (selects && columns > 256 && working < size / 4)

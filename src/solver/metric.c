@@ -1,5 +1,4 @@
 #include "solver/metric.h"
-#include "base/tune.h"
 
 #include <string.h>
 

@@ -203,7 +203,7 @@ static void step(Solver *solver, void *workspace) {
                  line_search(solver, &line).share > 0;
     if (!moved) {
         survey_all(solver, NULL);
-        (void)record_estimate(solver, 2 * decrease);
+        record_impasse(solver, 2 * decrease);
         if (!judge(solver))
             solver->now.report.outcome = SOLVER_STALLED;
         return;

@@ -85,8 +85,7 @@ static int64_t first_size(const Problem *problem) {
     double rows = (double)problem->spec.total_rows, work = 100 * problem->total_entries;
     if (problem_gram_by_entries(problem))
         return (int64_t)larger(1000, smaller(problem->total_entries / 1000, rows / 32));
-    double size =
-        smaller(larger(cbrt(work / 20), sqrt(work / rows)), larger(rows / tune("ROWS", 2), 50));
+    double size = smaller(larger(cbrt(work / 20), sqrt(work / rows)), larger(rows / 2, 50));
     return (int64_t)(clamp(size, 100, 700) * sqrt(problem->outputs));
 }
 
@@ -97,13 +96,13 @@ static bool revise(Solver *solver, QuasiNewton *self, double level, double negli
     bool sparse = problem_gram_by_entries(problem), at_start = negligible < 0;
     if (is_complete(solver, self))
         return false;
-    level *= sparse ? tune("SLEV", 0.85) : 1;
+    level *= sparse ? 0.85 : 1;
     Demand demand = working_set_demand(set, solver, level);
     self->fit.left_out = false;
     if (demand.candidates == 0 || demand.gain <= negligible)
         return false;
     int64_t support = solver->now.report.nonzeros, first = first_size(problem);
-    int64_t budget = max_count(first, sparse ? (int64_t)tune("GROW", 2) * support : support);
+    int64_t budget = max_count(first, sparse ? 2 * support : support);
     bool diagonal = self->metric.now.shape == METRIC_DIAGONAL && self->metric.now.covered > 0;
     /* Letting go costs a Gram metric a rebuild, and could cycle unless F has fallen. */
     bool crowded = diagonal || sparse || 2 * self->path.count > 3 * support + 2 * first;

@@ -1,5 +1,4 @@
 #include "solver/pairs.h"
-#include "base/tune.h"
 
 #include <string.h>
 

@@ -6,8 +6,6 @@
 #include "solver/stopping.h"
 
 #include <string.h>
-#include <stdio.h> //TRACE
-#include "base/clock.h" //TRACE
 
 static void *create(Solver *solver) {
     Problem *problem = solver->problem;
@@ -29,7 +27,8 @@ static void *create(Solver *solver) {
                                .face = face_reserve(&self->metric, pool)};
     subproblem_reserve(&self->model, problem->size, pool);
     polish_reserve(&self->polish, problem, pool);
-    double **vectors[] = {&self->screen_anchor, &self->trend, &self->trend_gradient, &self->guess, &self->new_x, &self->new_gradient};
+    double **vectors[] = {&self->screen_anchor, &self->trend, &self->trend_gradient,
+                          &self->guess,         &self->new_x, &self->new_gradient};
     reserve_vectors(solver, vectors, sizeof vectors / sizeof *vectors);
     return self;
 }
@@ -59,8 +58,8 @@ static void start(Solver *solver, void *workspace, bool continues) {
 static double remaining(const Solver *solver, const QuasiNewton *self, Proposal proposal) {
     double goal = solver->settings.tolerance * solver_objective(solver);
     if (self->metric.now.shape != METRIC_FULL && proposal.decrease > 1e-4 * goal)
-        return larger(tune("PRED", 8) * proposal.decrease, 2 * remaining_by_history(solver));
-    double rate = smaller(0.9, proposal.decrease / self->fit.last_decrease);
+        return larger(8 * proposal.decrease, 2 * remaining_by_history(solver));
+    double rate = smaller(0.99, proposal.decrease / self->fit.last_decrease);
     return 2 * proposal.decrease / (1 - rate) * (1 + 100 * self->path.damping);
 }
 
@@ -77,8 +76,11 @@ static bool gains_digits(const Solver *solver, const QuasiNewton *self, Proposal
 static bool is_settled(const Solver *solver, const QuasiNewton *self, Proposal proposal) {
     const Progress *now = &solver->now;
     bool on_path = now->previous_lambda > 0 && now->previous_lambda < 1.3 * now->lambda;
-    double share = self->fit.left_out ? tune("LEFT", 0.05) : on_path ? -1 : tune("FULL", 1e-3);
-    return !is_complete(solver, self) && share > 0 && proposal.decrease <= share * self->fit.since_survey;
+    double share = on_path ? 0 : 1e-3; /* of the decrease since the last survey */
+    if (self->fit.left_out)
+        share = problem_gram_by_entries(solver->problem) ? 0.3 : 0.05;
+    return !is_complete(solver, self) && share > 0 &&
+           proposal.decrease <= share * self->fit.since_survey;
 }
 
 /* No step helps: only new coordinates or a better metric still can. */
@@ -86,7 +88,7 @@ static void handle_impasse(Solver *solver, QuasiNewton *self, Proposal proposal)
     if (outer_revise(solver, self, totals_floor(&solver->now.totals)))
         return;
     survey(solver, self);
-    (void)record_estimate(solver, 2 * proposal.decrease);
+    record_impasse(solver, 2 * proposal.decrease);
     if (judge(solver))
         return;
     if (metric_try_harder(&self->metric) || self->fit.fresh_starts++ < 2) {
@@ -103,18 +105,18 @@ static void step(Solver *solver, void *workspace) {
     enum { MOST_IDLE_STEPS = 15 };
     QuasiNewton *self = workspace;
     FitState *fit = &self->fit;
-    static double t0; if (!t0) t0 = clock_seconds(); double t1 = clock_seconds(); //TRACE
     Proposal proposal = inner_propose(solver, self);
     bool near = record_estimate(solver, remaining(solver, self, proposal));
-    if (getenv("TRACE")) fprintf(stderr, "%.4f lam %.3g step %ld F %.10f pred %.2e left %.2e ws %ld nz %ld shape %d type %d eff %d grams %ld passes %ld propose %.1f gamma %.2f gap %.1e\n", t1 - t0, solver->now.lambda, solver->now.steps, solver_objective(solver), proposal.decrease / solver_objective(solver), solver->now.report.estimate, self->path.count, solver->now.report.nonzeros, self->metric.now.shape, self->metric.now.type, self->metric.now.effort, solver->problem->grams, solver->problem->passes, 1e3 * (clock_seconds() - t1), self->pairs.gamma, solver->now.report.gap); //TRACE
     bool due = near && fit->wait-- <= 0 && !gains_digits(solver, self, proposal);
     bool close = due && inner_gap_looks_closed(solver, self);
-    fit->just_polished = due && !close && !fit->just_polished && polish_suits(&self->set, &self->metric);
+    fit->just_polished =
+        due && !close && !fit->just_polished && polish_suits(&self->set, &self->metric);
     if (fit->just_polished) {
         inner_polish(solver, self, proposal);
         return;
     }
-    double negligible = fit->failed_verdicts > 0 ? 0 : 1e-3 * solver->settings.tolerance * solver_objective(solver);
+    double negligible =
+        fit->failed_verdicts > 0 ? 0 : 1e-3 * solver->settings.tolerance * solver_objective(solver);
     if ((close || is_settled(solver, self, proposal)) && outer_revise(solver, self, negligible))
         return;
     if (close) {
@@ -137,12 +139,14 @@ void quasi_newton_fit_null(Solver *solver, void *workspace) {
     /* So large that penalised coordinates in the working set stay at rest. */
     solver->now.lambda = can_rest ? 1e60 : 0;
     outer_reset(solver, self, true);
-    for (int steps = 0; can_rest && steps < MOST_STEPS && self->fit.idle_steps < MOST_IDLE_STEPS; steps++) {
+    for (int steps = 0; can_rest && steps < MOST_STEPS && self->fit.idle_steps < MOST_IDLE_STEPS;
+         steps++) {
         solver->now.penalty_value = 0;
         if (!isfinite(solver->now.totals.loss))
             return;
         Proposal proposal = inner_propose(solver, self);
-        if (proposal.decrease <= 1e-26 * solver->now.totals.loss || !inner_move(solver, self, proposal))
+        if (proposal.decrease <= 1e-26 * solver->now.totals.loss ||
+            !inner_move(solver, self, proposal))
             break;
     }
     solver->now.lambda = solver->now.penalty_value = 0;
@@ -165,8 +169,10 @@ static int fields(Solver *solver, void *workspace, Field *list) {
         real_field("working_point", self->set.x, count, size),
         real_field("working_gradient", self->set.gradient, count, size),
         real_field("diagonal", metric->diagonal, metric->now.covered, size),
-        real_field("anchor", metric->anchor, has_gram * metric->now.covered, metric->place_capacity),
-        {"grams", FIELD_BYTE, metric->grams, gram_rows * metric->now.stride * value_size(metric->now.type), metric->gram_bytes},
+        real_field("anchor", metric->anchor, has_gram * metric->now.covered,
+                   metric->place_capacity),
+        {"grams", FIELD_BYTE, metric->grams,
+         gram_rows * metric->now.stride * value_size(metric->now.type), metric->gram_bytes},
         real_field("steps", self->pairs.steps, paired, PAIRS * size),
         real_field("changes", self->pairs.changes, paired, PAIRS * size),
         real_field("screen_anchor", self->screen_anchor, self->path.has_screen_anchor * size, size),

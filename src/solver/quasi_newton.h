@@ -3,7 +3,6 @@
  * functions are collective. */
 #pragma once
 
-#include "base/tune.h"
 #include "problem/screen.h"
 #include "solver/polish.h"
 #include "solver/subproblem.h"

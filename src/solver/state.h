@@ -18,6 +18,7 @@ typedef struct {
     bool probed;            /* this fit has been checked for an objective that falls forever */
     Totals totals;
     double penalty_value, lower_bound;
+    int near_steps;            /* at which the estimate was within the tolerance */
     int64_t steps;             /* in this fit */
     double decreases[HISTORY]; /* of F, by step */
     SolverReport report;
@@ -70,6 +71,6 @@ static inline double solver_objective(const Solver *solver) {
 void reserve_vectors(Solver *solver, double **const *vectors, size_t count);
 
 /* A survey by one pass over all coordinates, for the algorithms that use no working set. */
-void survey_all(Solver *solver, void *workspace);
+void survey_all(Solver *solver, void *unused);
 /* Records the totals at a new point x, given over the coordinates of `penalty`. */
 void solver_arrive(Solver *solver, const Totals *totals, const Penalty *penalty, const double *x);

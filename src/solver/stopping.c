@@ -6,6 +6,8 @@
  * Much later, the curvature along it would be lost to rounding. */
 static const double probe_error = 1e-9;
 
+enum { PROVING_STEPS = 25 };
+
 void record_decrease(Solver *solver, double decrease) {
     solver->now.decreases[solver->now.steps++ % HISTORY] = larger(0, decrease);
 }
@@ -37,14 +39,34 @@ bool record_estimate(Solver *solver, double remaining) {
     bool negligible = remaining <= 16 * totals_floor(&now->totals) ||
                       objective <= 64 * totals_floor(&now->totals);
     now->report.estimate = negligible ? 0 : smaller(1, remaining / objective);
+    now->near_steps += now->report.estimate <= solver->settings.tolerance;
     return now->report.estimate <= solver->settings.tolerance ||
            (now->report.estimate <= probe_error && !now->probed && may_fall_forever(solver));
 }
 
+void record_impasse(Solver *solver, double remaining) {
+    (void)record_estimate(solver, remaining);
+    solver->now.near_steps = PROVING_STEPS;
+}
+
+/* An estimate can be fooled, most easily where the curvature jumps. So for a while a fit aims at
+ * more than it must: at a proof, if that is cheap. */
+static double wanted_gap(const Solver *solver) {
+    const Problem *problem = solver->problem;
+    double tolerance = solver->settings.tolerance, required = sqrt(tolerance);
+    if (solver->settings.certify)
+        return tolerance;
+    if (solver->now.near_steps >= PROVING_STEPS)
+        return required;
+    if (problem->total_entries * problem->outputs <= 1e5)
+        return smaller(required, larger(tolerance, 1e-12));
+    return loss_has_kinks(problem->spec.loss.type)
+               ? smaller(required, 100 * larger(tolerance, 1e-12))
+               : required;
+}
+
 double allowed_gap(const Solver *solver) {
-    double tolerance = solver->settings.tolerance;
-    return (solver->settings.certify ? tolerance : sqrt(tolerance)) * solver_objective(solver) +
-           64 * totals_floor(&solver->now.totals);
+    return wanted_gap(solver) * solver_objective(solver) + 64 * totals_floor(&solver->now.totals);
 }
 
 /* F less the best dual value so far. */

@@ -13,6 +13,9 @@ double remaining_by_history(const Solver *solver);
 /* Takes the algorithm's guess at F − F*; true if that is small enough to call `judge`. */
 bool record_estimate(Solver *solver, double remaining);
 
+/* The same where no step helps any more. */
+void record_impasse(Solver *solver, double remaining);
+
 /* The largest absolute gap that convergence allows. */
 double allowed_gap(const Solver *solver);
 
