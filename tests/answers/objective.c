@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FEATURES = 64, MOST_CLASSES = 4 };
+enum { TEST_FEATURES = 64, TEST_CLASSES = 4 };
 
 typedef struct {
     const pf_model *model;
     const pf_data *data;
     int features, outputs;
-    double coefficients[(MOST_FEATURES + 1) * MOST_CLASSES];
+    double coefficients[(TEST_FEATURES + 1) * TEST_CLASSES];
 } Point;
 
 static double beta(const Point *point, int feature, int k) {
@@ -85,7 +85,7 @@ static double deviation(const Point *point, int feature) {
 static double covariance_penalty(const Point *point, int k) {
     const PenaltyTerms *terms = &point->model->penalty;
     int size = point->features;
-    double matrix[MOST_FEATURES * MOST_FEATURES], u[MOST_FEATURES], sum = 0;
+    double matrix[TEST_FEATURES * TEST_FEATURES], u[TEST_FEATURES], sum = 0;
     memcpy(matrix, terms->covariance, (size_t)size * size * sizeof(double));
     for (int j = 0; j < size; j++)
         u[j] = beta(point, j, k) - value_or(terms->prior_mean, j, 0);
@@ -103,7 +103,7 @@ static double covariance_penalty(const Point *point, int k) {
 
 static double penalty(const Point *point) {
     const PenaltyTerms *terms = &point->model->penalty;
-    double squares[MOST_FEATURES][MOST_CLASSES] = {0}, sizes[MOST_FEATURES][MOST_CLASSES] = {0};
+    double squares[TEST_FEATURES][TEST_CLASSES] = {0}, sizes[TEST_FEATURES][TEST_CLASSES] = {0};
     double sum = 0, r = terms->l1_ratio;
     for (int k = 0; terms->covariance && k < point->outputs; k++)
         sum += covariance_penalty(point, k);
@@ -145,7 +145,7 @@ static bool is_feasible(const Point *point) {
 
 double plain_objective(const pf_model *model, int fit, const pf_data *data) {
     Point point = {model, data, data->matrix.columns, model->outputs, {0}};
-    if (point.features > MOST_FEATURES || point.outputs > MOST_CLASSES)
+    if (point.features > TEST_FEATURES || point.outputs > TEST_CLASSES)
         abort();
     model_coefficients(model, fit, point.coefficients);
     double total = 0, sum = 0;
