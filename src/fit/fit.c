@@ -100,10 +100,11 @@ static void explain_trouble(const Run *run) {
                   where, trouble->safe_step * 0.995); /* so that rounding cannot lengthen it */
     else
         error_set(run->error, PF_NOT_CONVERGED,
-                  "not converged: %lld of the fits stalled, the first %s with a gap of %.2g; the "
-                  "problem is too ill-conditioned for --tol %g. Loosen --tol, add a ridge penalty "
-                  "or drop collinear features, with --restart",
-                  (long long)trouble->count, where, trouble->gap, run->settings.tolerance);
+                  "not converged: the fit %s%s stalled, with a gap of %.2g; the problem is too "
+                  "ill-conditioned for --tol %g. Loosen --tol, add a ridge penalty or drop "
+                  "collinear features, with --restart",
+                  where, trouble->count > 1 ? ", and later ones," : "", trouble->gap,
+                  run->settings.tolerance);
 }
 
 /* The model without the folds' fits, and with what only a finished job has. */
