@@ -7,7 +7,7 @@
 #include "matrix/row.h"
 #include "problem/gap.h"
 
-enum { MOST_WORKERS = 8, MOST_EPOCHS = 60, TURNS = 2, REST_EPOCHS = 3 };
+enum { MOST_WORKERS = 8, MOST_EPOCHS = 60, REST_EPOCHS = 3 };
 
 typedef struct {
     double theta, eta, curvature; /* θ = ℓ′(η), but at a cold start */
@@ -146,18 +146,24 @@ static int64_t shuffle(const DualAscent *self, const Problem *problem, int epoch
     return count;
 }
 
-/* The ranks take turns. Returns the gain. */
+/* The ranks take turns, as many as the broadcasts allow and in a changing order, because a fixed
+ * cycle converges far more slowly than a random one. Returns the gain. */
 static double run_epoch(const DualAscent *self, const Epoch *epoch, int number) {
     const Problem *problem = epoch->problem;
     Comm *comm = problem->comm;
     int64_t count = shuffle(self, problem, number);
+    int turns = (int)clamp(4 * problem->total_entries / (double)problem->size / comm->size, 2, 24);
     epoch->x[problem->size] = 0;
-    for (int turn = 0; turn < TURNS * comm->size; turn++) {
-        Range share = range_part(count, TURNS, turn / comm->size);
-        if (turn % comm->size == comm->rank)
-            visit(epoch, self->order + share.begin, share.end - share.begin);
-        comm_broadcast(comm, epoch->x, (problem->size + 1) * (int64_t)sizeof(double),
-                       turn % comm->size);
+    for (int turn = 0; turn < turns; turn++) {
+        Range share = range_part(count, turns, turn);
+        int first =
+            (int)(random_uniform((uint64_t)number, UINT64_MAX, (uint64_t)turn) * comm->size);
+        for (int next = first; next < first + comm->size; next++) {
+            if (next % comm->size == comm->rank)
+                visit(epoch, self->order + share.begin, share.end - share.begin);
+            comm_broadcast(comm, epoch->x, (problem->size + 1) * (int64_t)sizeof(double),
+                           next % comm->size);
+        }
     }
     return epoch->x[problem->size];
 }
