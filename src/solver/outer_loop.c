@@ -96,11 +96,14 @@ static bool revise(Solver *solver, QuasiNewton *self, double level, double negli
     bool sparse = problem_gram_by_entries(problem), at_start = negligible < 0;
     if (is_complete(solver, self))
         return false;
-    level *= sparse ? 0.85 : 1;
     Demand demand = working_set_demand(set, solver, level);
     self->fit.left_out = false;
     if (demand.candidates == 0 || demand.gain <= negligible)
         return false;
+    if (sparse) { /* a change costs a new packing, and a margin puts the next one off */
+        level *= at_start ? 0.75 : 0.85;
+        demand = working_set_demand(set, solver, level);
+    }
     int64_t support = solver->now.report.nonzeros, first = first_size(problem);
     int64_t budget = max_count(first, sparse ? 2 * support : support);
     bool diagonal = self->metric.now.shape == METRIC_DIAGONAL && self->metric.now.covered > 0;
