@@ -1,23 +1,11 @@
-/* CSR rows. One output is scalar work, as gathers are no faster; several are vector work. */
+/* CSR rows. One output is mostly scalar work, as gathers are no faster; several are vector work. */
 #include "base/range.h"
+#include "kernel/row.h"
 #include "kernel/variant.h"
 
 SPECIALISED double entry(ValueType type, const Rows *rows, const double *shift, int64_t position) {
     double x = value_at(type, rows->values, position);
     return shift ? x - shift[rows->indices[position]] : x;
-}
-
-SPECIALISED double row_dot(ValueType type, const Rows *rows, const double *shift, int64_t row,
-                           const double *coefficients) {
-    const int32_t *indices = rows->indices;
-    int64_t e = rows->row_starts[row], end = rows->row_starts[row + 1];
-    double sums[4] = {0};
-    for (; e + 4 <= end; e += 4)
-        for (int chain = 0; chain < 4; chain++)
-            sums[chain] += entry(type, rows, shift, e + chain) * coefficients[indices[e + chain]];
-    for (; e < end; e++)
-        sums[0] += entry(type, rows, shift, e) * coefficients[indices[e]];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /* On short rows most of the time would go to mispredicting where each ends. So a run of rows is
@@ -79,7 +67,7 @@ SPECIALISED void accumulate_short(ValueType type, bool squared, const RowBlock *
                                   const double *values, double *restrict product) {
     const Rows rows = *block->rows;
     const int64_t *starts = rows.row_starts + block->first;
-    double factors[RUN_ENTRIES + SPAN];
+    double factors[RUN_ENTRIES + SPAN] = {0};
     for (int64_t begin = span.begin, end; begin < span.end; begin = end) {
         end = run_end(starts, begin, span.end);
         int64_t base = starts[begin], count = starts[end] - base;
@@ -119,8 +107,8 @@ SPECIALISED void multiply(ValueType type, const double *shift, const RowBlock *b
     for (int pick = 0; pick < block->count; pick++) {
         int64_t row = block->first + block->picks[pick];
         double *sums = values + (int64_t)block->picks[pick] * width;
-        if (width == 1) {
-            *sums = row_dot(type, &rows, shift, row, coefficients);
+        if (width == 1 && !shift) {
+            *sums = row_dot(type, &rows, row, coefficients);
             continue;
         }
         memset(sums, 0, (size_t)width * sizeof *sums);
@@ -151,21 +139,11 @@ SPECIALISED void accumulate_rows(ValueType type, const double *shift, bool squar
     for (int pick = 0; pick < block->count; pick++) {
         int64_t row = block->first + block->picks[pick], end = rows.row_starts[row + 1];
         const double *factors = values + (int64_t)block->picks[pick] * width;
-        if (width == 1 && *factors == 0)
+        if (width == 1 && !shift && !squared) {
+            row_add(type, &rows, row, *factors, NULL, product);
             continue;
-        int64_t e = rows.row_starts[row];
-        for (; width == 1 && e + 4 <= end; e += 4) {
-            int32_t columns[4];
-            double sums[4];
-            for (int i = 0; i < 4; i++) {
-                double x = entry(type, &rows, shift, e + i);
-                columns[i] = rows.indices[e + i];
-                sums[i] = product[columns[i]] + (squared ? x * x : x) * *factors;
-            }
-            for (int i = 0; i < 4; i++)
-                product[columns[i]] = sums[i];
         }
-        for (; e < end; e++) {
+        for (int64_t e = rows.row_starts[row]; e < end; e++) {
             double x = entry(type, &rows, shift, e);
             add_outputs(width, squared ? x * x : x, factors,
                         product + (int64_t)rows.indices[e] * width);

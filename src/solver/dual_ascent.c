@@ -4,7 +4,7 @@
 #include "solver/dual_ascent.h"
 
 #include "base/random.h"
-#include "matrix/row.h"
+#include "kernel/row.h"
 #include "problem/gap.h"
 
 enum { MOST_WORKERS = 8, MOST_EPOCHS = 60, REST_EPOCHS = 3 };

@@ -1,12 +1,12 @@
-/* One CSR row at a time, without a shift, for methods that move after every row. */
+/* One CSR row at a time, without a shift. */
 #pragma once
 
-#include "matrix/matrix.h"
+#include "kernel/rows.h"
 
 #define ROW_LOOP static inline __attribute__((always_inline))
 
 /* Fetches the row's entries; its start should have been fetched before. */
-ROW_LOOP void row_prefetch(ValueType type, const Matrix *matrix, int64_t row) {
+ROW_LOOP void row_prefetch(ValueType type, const Rows *matrix, int64_t row) {
     enum { MOST_ENTRIES = 512 };
     int64_t begin = matrix->row_starts[row], end = matrix->row_starts[row + 1];
     end = end - begin > MOST_ENTRIES ? begin + MOST_ENTRIES : end;
@@ -18,25 +18,25 @@ ROW_LOOP void row_prefetch(ValueType type, const Matrix *matrix, int64_t row) {
 }
 
 /* Fetches what the row will read of `vector`. */
-ROW_LOOP void row_prefetch_columns(const Matrix *matrix, int64_t row, const double *vector) {
+ROW_LOOP void row_prefetch_columns(const Rows *matrix, int64_t row, const double *vector) {
     for (int64_t e = matrix->row_starts[row]; e < matrix->row_starts[row + 1]; e++)
         __builtin_prefetch(vector + matrix->indices[e]);
 }
 
-ROW_LOOP double row_dot(ValueType type, const Matrix *matrix, int64_t row, const double *vector) {
+ROW_LOOP double row_dot(ValueType type, const Rows *matrix, int64_t row, const double *vector) {
     const int32_t *indices = matrix->indices;
     int64_t e = matrix->row_starts[row], end = matrix->row_starts[row + 1];
-    double even = 0, odd = 0;
-    for (; e + 2 <= end; e += 2) {
-        even += value_at(type, matrix->values, e) * vector[indices[e]];
-        odd += value_at(type, matrix->values, e + 1) * vector[indices[e + 1]];
-    }
-    return even + (e < end ? odd + value_at(type, matrix->values, e) * vector[indices[e]] : odd);
+    double sums[4] = {0};
+    for (; e + 4 <= end; e += 4)
+        for (int chain = 0; chain < 4; chain++)
+            sums[chain] += value_at(type, matrix->values, e + chain) * vector[indices[e + chain]];
+    for (; e < end; e++)
+        sums[0] += value_at(type, matrix->values, e) * vector[indices[e]];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /* Σ xⱼ² scalesⱼ; NULL scales are 1. */
-ROW_LOOP double row_squares(ValueType type, const Matrix *matrix, int64_t row,
-                            const double *scales) {
+ROW_LOOP double row_squares(ValueType type, const Rows *matrix, int64_t row, const double *scales) {
     double sum = 0;
     for (int64_t e = matrix->row_starts[row]; e < matrix->row_starts[row + 1]; e++) {
         double x = value_at(type, matrix->values, e);
@@ -46,7 +46,7 @@ ROW_LOOP double row_squares(ValueType type, const Matrix *matrix, int64_t row,
 }
 
 /* vector += factor × x ∘ scales */
-ROW_LOOP void row_add(ValueType type, const Matrix *matrix, int64_t row, double factor,
+ROW_LOOP void row_add(ValueType type, const Rows *matrix, int64_t row, double factor,
                       const double *scales, double *restrict vector) {
     const int32_t *indices = matrix->indices;
     const void *values = matrix->values;
