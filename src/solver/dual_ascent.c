@@ -38,10 +38,14 @@ DualAscent *dual_ascent_reserve(const Problem *problem, Pool *pool) {
     return self;
 }
 
+/* A run cannot be stopped or saved midway, so it is kept to about half a minute. */
+static const double most_entries = 3e8;
+
 bool dual_ascent_suits(const Problem *problem, double lambda) {
     const Penalty *penalty = &problem->penalty;
     if (!problem->sparse || problem->outputs > 1 || problem->matrix.shift || problem->coupling ||
-        problem->spec.loss.type->link == LINK_LOG || lambda == 0 || problem->workers > MOST_WORKERS)
+        problem->spec.loss.type->link == LINK_LOG || lambda == 0 ||
+        problem->workers > MOST_WORKERS || problem->total_entries > most_entries)
         return false;
     for (int64_t c = 1; (penalty->factor || penalty->scale) && c < problem->size; c++)
         if (penalty_term(penalty, lambda, c).l2 == 0)

@@ -8,12 +8,22 @@
 
 #include <string.h>
 
-enum { MOST_PRODUCTS = 250, MOST_IDLE_STEPS = 5 };
+/* A linear solve is spread over steps, so that it can be stopped and saved within a few passes. */
+enum { MOST_PRODUCTS = 250, STEP_PRODUCTS = 8, MOST_IDLE_STEPS = 5 };
+
+/* Norms are rᵀ M⁻¹ r, of the residual r under the preconditioner M. */
+typedef struct {
+    bool running;
+    int products;
+    double first_norm, norm, goal;
+    double decrease; /* that the quadratic model promises at the target */
+} LinearSolve;
 
 typedef struct {
     double first_norm;     /* rᵀ M⁻¹ r at the start of the fit */
     double amplification;  /* how much the last step gained, over half its rᵀ M⁻¹ r */
     double seen_objective; /* F at a pass */
+    LinearSolve solve;
     int idle_steps;
     bool warm, tries_dual, dual_failed;
 } NewtonState;
@@ -89,36 +99,33 @@ static Residual begin_solve(Solver *solver, NewtonCg *self) {
     return sums;
 }
 
-/* Returns the decrease that the quadratic model promises at the target. */
-static double conjugate_gradients(Solver *solver, NewtonCg *self, double norm, double goal) {
+/* Returns false if the direction has no curvature. */
+static bool conjugate_step(Solver *solver, NewtonCg *self) {
     Problem *problem = solver->problem;
-    double decrease = 0;
-    for (int products = 0; products < MOST_PRODUCTS && norm > goal; products++) {
-        double curvature = 0, next_norm = 0;
-        problem_hessian_times(problem, &solver->all, solver->now.lambda, self->direction,
-                              self->product);
-        for (int64_t c = 0; c < problem->size; c++) {
-            double deviation = penalty_deviation(&problem->penalty, c);
-            double ridge = penalty_term(&problem->penalty, solver->now.lambda, c).l2;
-            self->product[c] +=
-                (ridge + self->damping * deviation * deviation) * self->direction[c];
-            curvature += self->product[c] * self->direction[c];
-        }
-        if (!(curvature > 0))
-            break;
-        double length = norm / curvature;
-        for (int64_t c = 0; c < problem->size; c++) {
-            self->target[c] += length * self->direction[c];
-            self->residual[c] -= length * self->product[c];
-            next_norm += self->inverse[c] * self->residual[c] * self->residual[c];
-        }
-        for (int64_t c = 0; c < problem->size; c++)
-            self->direction[c] =
-                self->inverse[c] * self->residual[c] + next_norm / norm * self->direction[c];
-        decrease += length * norm / 2;
-        norm = next_norm;
+    LinearSolve *solve = &self->now.solve;
+    double curvature = 0, norm = 0;
+    problem_hessian_times(problem, &solver->all, solver->now.lambda, self->direction,
+                          self->product);
+    for (int64_t c = 0; c < problem->size; c++) {
+        double deviation = penalty_deviation(&problem->penalty, c);
+        double ridge = penalty_term(&problem->penalty, solver->now.lambda, c).l2;
+        self->product[c] += (ridge + self->damping * deviation * deviation) * self->direction[c];
+        curvature += self->product[c] * self->direction[c];
     }
-    return decrease;
+    if (!(curvature > 0))
+        return false;
+    double length = solve->norm / curvature;
+    for (int64_t c = 0; c < problem->size; c++) {
+        self->target[c] += length * self->direction[c];
+        self->residual[c] -= length * self->product[c];
+        norm += self->inverse[c] * self->residual[c] * self->residual[c];
+    }
+    for (int64_t c = 0; c < problem->size; c++)
+        self->direction[c] =
+            self->inverse[c] * self->residual[c] + norm / solve->norm * self->direction[c];
+    solve->decrease += length * solve->norm / 2;
+    solve->norm = norm;
+    return true;
 }
 
 static void move_to(Solver *solver, const double *x, const double *gradient) {
@@ -168,20 +175,8 @@ static bool subspace_step(Solver *solver, NewtonCg *self) {
     return true;
 }
 
-static void step(Solver *solver, void *workspace) {
-    NewtonCg *self = workspace;
-    Problem *problem = solver->problem;
-    survey_all(solver, NULL);
-    if (self->now.tries_dual) {
-        dual_step(solver, self);
-        return;
-    }
-    self->damping = problem_flatness(problem, &solver->now.totals);
-    if (self->subspace.directions && solver->now.lambda > 0 && solver->now.steps == 0 &&
-        subspace_step(solver, self))
-        return;
-    survey_all(solver, NULL);
-    double objective = solver_objective(solver);
+/* Ends the fit, or sets a linear solve running. */
+static void plan_solve(Solver *solver, NewtonCg *self) {
     Residual residual = begin_solve(solver, self);
     if (solver->now.steps == 0)
         self->now.first_norm = residual.norm;
@@ -190,18 +185,24 @@ static void step(Solver *solver, void *workspace) {
     bool close = record_estimate(solver, residual.norm > 0 ? margin * residual.norm : 0);
     if (close && judge(solver))
         return;
-
-    bool quadratic = problem->spec.loss.type->quadratic;
+    bool quadratic = solver->problem->spec.loss.type->quadratic;
     double forcing = quadratic ? 1e-7 : smaller(0.05, sqrt(residual.norm / self->now.first_norm));
-    double sufficient = close ? 0 : 0.3 * solver->settings.tolerance * objective / margin;
-    double decrease = conjugate_gradients(
-        solver, self, residual.norm,
-        smaller(0.5 * residual.norm, larger(forcing * residual.norm, sufficient)));
-    Line line = {&solver->all, &problem->penalty, solver->point,   solver->gradient, self->target,
-                 decrease,     2 * decrease,      self->direction, self->product};
-    bool moved = decrease > 0 && self->now.idle_steps < MOST_IDLE_STEPS &&
-                 line_search(solver, &line).share > 0;
-    if (!moved) {
+    double sufficient =
+        close ? 0 : 0.3 * solver->settings.tolerance * solver_objective(solver) / margin;
+    double goal = smaller(0.5 * residual.norm, larger(forcing * residual.norm, sufficient));
+    self->now.solve = (LinearSolve){
+        .running = true, .first_norm = residual.norm, .norm = residual.norm, .goal = goal};
+}
+
+static void move_toward_target(Solver *solver, NewtonCg *self) {
+    double decrease = self->now.solve.decrease;
+    Line line = {&solver->all,  &solver->problem->penalty,
+                 solver->point, solver->gradient,
+                 self->target,  decrease,
+                 2 * decrease,  self->direction,
+                 self->product};
+    if (!(decrease > 0) || self->now.idle_steps >= MOST_IDLE_STEPS ||
+        line_search(solver, &line).share == 0) {
         survey_all(solver, NULL);
         record_impasse(solver, 2 * decrease);
         if (!judge(solver))
@@ -210,23 +211,54 @@ static void step(Solver *solver, void *workspace) {
     }
     record_decrease(solver, decrease);
     move_to(solver, line.new_x, line.new_gradient);
-    self->now.amplification = larger(1, 2 * decrease / residual.norm);
+    self->now.amplification = larger(1, 2 * decrease / self->now.solve.first_norm);
     self->now.idle_steps =
         decrease > 1e3 * totals_floor(&solver->now.totals) ? 0 : self->now.idle_steps + 1;
     (void)found_separation(solver);
 }
 
+static void step(Solver *solver, void *workspace) {
+    NewtonCg *self = workspace;
+    LinearSolve *solve = &self->now.solve;
+    survey_all(solver, NULL);
+    if (self->now.tries_dual) {
+        dual_step(solver, self);
+        return;
+    }
+    self->damping = problem_flatness(solver->problem, &solver->now.totals);
+    if (!solve->running) {
+        if (self->subspace.directions && solver->now.lambda > 0 && solver->now.steps == 0 &&
+            subspace_step(solver, self))
+            return;
+        survey_all(solver, NULL);
+        plan_solve(solver, self);
+    }
+    for (int products = 0; solve->running && products < STEP_PRODUCTS; products++) {
+        solve->running = solve->norm > solve->goal && solve->products++ < MOST_PRODUCTS &&
+                         conjugate_step(solver, self);
+        if (!solve->running)
+            move_toward_target(solver, self);
+    }
+}
+
 static int fields(Solver *solver, void *workspace, Field *list) {
     NewtonCg *self = workspace;
     Subspace *subspace = &self->subspace;
-    int64_t size = subspace->directions ? solver->problem->size : 0;
-    list[0] = struct_field("newton", &self->now, sizeof self->now);
-    list[1] = struct_field("subspace", &subspace->now, sizeof subspace->now);
-    list[2] = real_field("directions", subspace->directions, subspace->now.count * size,
-                         SUBSPACE_CAPACITY * size);
-    list[3] = real_field("products", subspace->products, subspace->now.count * size,
-                         SUBSPACE_CAPACITY * size);
-    return 4;
+    int64_t size = solver->problem->size, solving = self->now.solve.running * size;
+    int64_t kept = subspace->now.count * size,
+            room = subspace->directions ? SUBSPACE_CAPACITY * size : 0;
+    const Field own[] = {
+        struct_field("newton", &self->now, sizeof self->now),
+        real_field("inverse", self->inverse, solving, size),
+        real_field("residual", self->residual, solving, size),
+        real_field("direction", self->direction, solving, size),
+        real_field("target", self->target, solving, size),
+        struct_field("subspace", &subspace->now, sizeof subspace->now),
+        real_field("directions", subspace->directions, kept, room),
+        real_field("products", subspace->products, kept, room),
+    };
+    memcpy(list, own, sizeof own);
+    return sizeof own / sizeof *own;
 }
 
 const Algorithm newton_cg = {
