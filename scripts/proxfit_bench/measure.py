@@ -102,7 +102,7 @@ def measure(ours: Proxfit, workload: Workload, earlier_peers: list[Timing] | Non
     result = Result(accuracy, earlier_peers or [])
     try:
         result.failure = _seek_optimum(ours, instance, trials, accuracy)
-        if earlier_peers is None:
+        if workload.peers and earlier_peers is None:
             calibrate(cache, workload, trials)
             result.peers = _time_peers(cache, workload, trials)
         result.alone = _time_ours(ours, instance, trials, accuracy, ())
