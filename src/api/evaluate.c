@@ -32,6 +32,9 @@ static bool batches_open(Batches *batches, pf_context *context, const pf_invocat
         batches->stream = data_stream_open(invocation->operands + 1, invocation->operand_count - 1,
                                            invocation->options, &model->schema, purpose,
                                            batches->comm, &context->monitor, error);
+    /* A short row of input gives K values of output. */
+    if (batches->stream)
+        data_stream_shrink_batches(batches->stream, 1 + model->outputs / 16);
     return batches->stream != NULL;
 }
 

@@ -46,7 +46,10 @@ bool pf_plan(const pf_invocation *invocation, const char *program, pf_facts *fac
         return false;
     add_count(facts, "nodes", plan.request.nodes);
     add_count(facts, "ranks", plan.ranks);
-    add_count(facts, "threads", plan.threads);
+    if (plan.threads > 0)
+        add_count(facts, "threads", plan.threads);
+    else
+        add_text(facts, "threads", NULL);
     add_count(facts, "rows", plan.data.rows);
     add_count(facts, "features", plan.data.features);
     add_count(facts, "entries", plan.data.entries);

@@ -76,7 +76,7 @@ pf_data *data_read(const char *const *paths, int path_count, const pf_options *o
 
 struct DataStream {
     Reader reader;
-    int file;
+    int file, divisor;
     int64_t position;
     pf_data *batch;
 };
@@ -95,11 +95,16 @@ DataStream *data_stream_open(const char *const *paths, int path_count, const pf_
     return NULL;
 }
 
+void data_stream_shrink_batches(DataStream *stream, int divisor) {
+    stream->divisor = divisor;
+}
+
 /* The same on every rank. */
-static int64_t batch_positions(Reader *reader, int file, pf_error *error) {
-    int64_t size = reader->comm->threads * (int64_t)BATCH_POSITIONS;
+static int64_t batch_positions(DataStream *stream, pf_error *error) {
+    Reader *reader = &stream->reader;
+    int64_t size = reader->comm->threads * (BATCH_POSITIONS / max_count(stream->divisor, 1));
     comm_sum_counts(reader->comm, &size, 1);
-    bool opened = reader_turn_to(reader, file, error);
+    bool opened = reader_turn_to(reader, stream->file, error);
     return max_count(size, opened ? reader->least_batch : 0);
 }
 
@@ -111,7 +116,7 @@ const pf_data *data_stream_next(DataStream *stream, pf_error *error) {
         stream->batch = NULL;
         if (stream->file == reader->path_count)
             return NULL;
-        int64_t size = batch_positions(reader, stream->file, error), first = stream->position;
+        int64_t size = batch_positions(stream, error), first = stream->position;
         Range part = range_part(size, comm->size, comm->rank);
         Span span = {stream->file, {first + part.begin, first + part.end}};
         if (!comm_agree(comm, error) || !reader_stage(reader, &span, 1, error))

@@ -20,6 +20,9 @@ DataStream *data_stream_open(const char *const *paths, int path_count, const pf_
                              const Schema *schema, ReadPurpose purpose, Comm *comm,
                              Monitor *monitor, pf_error *error);
 
+/* Before the first batch, on every rank alike: for a caller that needs much memory for each row. */
+void data_stream_shrink_batches(DataStream *stream, int divisor);
+
 /* The next batch, valid until the next call; NULL on every rank at the end or on failure. Batches
  * follow each other in input order, and so do the ranks' shares of one batch, which may be empty.
  * first_row counts from the start of the input; total_rows and `labels` are those of this batch.

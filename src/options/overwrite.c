@@ -49,6 +49,11 @@ static bool is_input(const pf_invocation *invocation, const char *path) {
 
 bool check_no_overwrite(const pf_invocation *invocation, pf_error *error) {
     const pf_options *options = invocation->options;
+    pf_command command = invocation->command;
+    bool writes_text =
+        command == PF_COMMAND_PREDICT || command == PF_COMMAND_COEF || command == PF_COMMAND_REPORT;
+    if (options->output && strcmp(options->output, "-") == 0 && !writes_text)
+        return fail_usage(error, "this result cannot go to standard output; give -o a file's name");
     const struct {
         const char *option, *path;
     } outputs[] = {{"output", options->output},

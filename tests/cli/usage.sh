@@ -43,6 +43,7 @@ ln -s d.csv alias.csv
 for option in -o --log --checkpoint; do
     expect_error 2 'would overwrite an input' proxfit "${fit[@]}" "$option" alias.csv
 done
+expect_error 2 'cannot go to standard output' proxfit "${fit[@]}" -o -
 expect_error 2 'both name' proxfit "${fit[@]}" --checkpoint m.h5
 expect_error 2 'both name' proxfit "${fit[@]}" --checkpoint ./m.h5
 expect_same_file d.csv before.csv

@@ -64,6 +64,18 @@ for ranks in 2 3; do
     expect_json many.json ".rows == 9000 and (.log_loss | close($(jq .log_loss one.json); 1e-12))"
 done
 
+# With many classes the batches are small, so this input spans several; the first has no weight.
+awk 'BEGIN { for (i = 0; i < 320; i++) print i % 160, 1 + i % 160 ":1" }' >wide.svm
+proxfit fit wide.svm --loss multinomial --lambda 0.01 --tol 1e-3 -o wide.h5 --quiet
+awk 'BEGIN { for (i = 0; i < 16000; i++) printf "%d %d:1 # %099d\n", i * 7 % 160, 1 + i * 7 % 160, i }' >long.svm
+awk '{ print (NR > 15000) }' long.svm >long.weights
+for ranks in 1 3; do
+    proxfit_on "$ranks" predict wide.h5 long.svm --type class --threads 1 -o classes.csv
+    expect_same_file <(tail -n +2 classes.csv) <(cut -d' ' -f1 long.svm)
+done
+proxfit score wide.h5 long.svm --weights @long.weights --threads 1 --json >score.json
+expect_json score.json '[.rows, .weight, .accuracy] == [16000, 1000, 1]'
+
 lambda_at() { proxfit coef "$@" --json | jq .lambda; }
 expect_equal "$(lambda_at cv.h5)" "$(jq .cv.lambda_min cv.json)"
 expect_equal "$(lambda_at cv.h5 --at 1se)" "$(jq .cv.lambda_1se cv.json)"
