@@ -1,8 +1,15 @@
 # Installation, the files that let other builds find it, and the packages.
 include(CMakePackageConfigHelpers)
 
-# Libraries from a site's modules are then found without loading those modules.
-set_target_properties(proxfit proxfit_shared PROPERTIES
+# Libraries from a site's modules are then found without loading those modules. BLAS is tied to its
+# real folder, as Debian's alternatives would prefer the slower pthread build to the OpenMP one.
+list(GET LAPACK_LIBRARIES 0 blas)
+set(blas_folder "")
+if(EXISTS "${blas}")
+  get_filename_component(blas ${blas} REALPATH)
+  get_filename_component(blas_folder ${blas} DIRECTORY)
+endif()
+set_target_properties(proxfit proxfit_shared PROPERTIES INSTALL_RPATH "${blas_folder}"
                       INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS proxfit)
 install(TARGETS proxfit_shared EXPORT proxfit)
@@ -44,7 +51,10 @@ set(CPACK_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin, libopenblas0-openmp")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
+if(blas_folder MATCHES "/openblas-openmp$")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-openmp)
+endif()
 # The trigger has ldconfig learn of the library.
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/triggers "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/triggers)
