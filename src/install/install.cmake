@@ -1,13 +1,13 @@
 # Installation, the files that let other builds find it, and the packages.
 include(CMakePackageConfigHelpers)
 
-# Libraries from a site's modules are then found without loading those modules. BLAS is tied to its
-# real folder, as Debian's alternatives would prefer the slower pthread build to the OpenMP one.
+# Libraries from a site's modules are then found without loading those modules. Debian's OpenMP
+# build of OpenBLAS is named too, as its alternatives would prefer the slower pthread build.
 list(GET LAPACK_LIBRARIES 0 blas)
-set(blas_folder "")
-if(EXISTS "${blas}")
-  get_filename_component(blas ${blas} REALPATH)
-  get_filename_component(blas_folder ${blas} DIRECTORY)
+get_filename_component(blas "${blas}" REALPATH)
+get_filename_component(blas_folder "${blas}" DIRECTORY)
+if(NOT blas_folder MATCHES "/openblas-openmp$")
+  set(blas_folder "")
 endif()
 set_target_properties(proxfit proxfit_shared PROPERTIES INSTALL_RPATH "${blas_folder}"
                       INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
@@ -52,7 +52,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
-if(blas_folder MATCHES "/openblas-openmp$")
+if(blas_folder)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-openmp)
 endif()
 # The trigger has ldconfig learn of the library.

@@ -7,7 +7,7 @@ cpack --config "$PROXFIT_BUILD_DIR/CPackSourceConfig.cmake" -B source >/dev/null
 tar -tzf source/proxfit-*.tar.gz | cut -d/ -f2- >listed.txt
 expect_match '^src/cli/main.c$' listed.txt
 expect_match '^scripts/spack/package.py$' listed.txt
-expect_equal "$(grep -Ec '^(build|\.git(/|$))' listed.txt)" 0
+expect_equal "$(grep -Ec '^(build|\.git(/|$))' listed.txt || true)" 0
 
 hash dpkg-shlibdeps file 2>/dev/null || skip "a Debian package needs dpkg-dev and file"
 dpkg --search "$(proxfit --version --json | jq -r .blas)" &>/dev/null || skip "not Debian's libraries"

@@ -11,7 +11,7 @@ for part in 'Coefficient paths' Cross-validation 'λ min' 'λ 1se' Convergence '
     '--folds 3' '&#60;script&#62;alert' 'a&#34;&#38;b'; do
     expect_match "$part" page.html
 done
-expect_equal "$(grep -Eic '<script|<i>|src=|href=|\bnan\b|\binf\b' page.html)" 0
+expect_equal "$(grep -Eic '<script|<i>|src=|href=|\bnan\b|\binf\b' page.html || true)" 0
 expect_equal "$(grep -o '<svg' page.html | wc -l)" "$(grep -o '</svg>' page.html | wc -l)"
 
 # One fit, a path down to 0, and a model with no coefficient at all.
@@ -19,7 +19,7 @@ for lambdas in 0.1 1,0.1,0 1e9,1e8; do
     proxfit fit d.csv --target y --loss squared --lambda "$lambdas" -o m.h5 --quiet
     proxfit report m.h5 -o page.html
     expect_match '</html>' page.html
-    expect_equal "$(grep -Eic '\bnan\b|\binf\b' page.html)" 0
+    expect_equal "$(grep -Eic '\bnan\b|\binf\b' page.html || true)" 0
 done
 
 proxfit generate --loss squared --rows 300 --features 1000000 --density 0.0002 -o wide.h5 --quiet

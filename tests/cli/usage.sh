@@ -18,6 +18,7 @@ proxfit --version --json >version.json
 expect_json version.json '[.proxfit, .kernels, .mpi, .hdf5, .blas] | all(length > 0)'
 
 completions() {
+    trap - ERR
     COMP_WORDS=(proxfit "$@") COMP_CWORD=$#
     _proxfit
     echo "${COMPREPLY[*]}"
