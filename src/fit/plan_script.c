@@ -20,8 +20,9 @@ static void write_resources(FILE *out, const Plan *plan) {
         fprintf(out, "#SBATCH --cpus-per-task=%d\n", plan->threads);
     else
         fputs("#SBATCH --exclusive\n", out);
-    /* With room for the plan's own error and for the launcher. */
-    fprintf(out, "#SBATCH --mem=%.0fM\n", ceil(1.25 * plan->node_bytes / (1 << 20)) + 256);
+    /* With room for a larger support than was guessed, and for the launcher. */
+    double bytes = 1.15 * plan->node_bytes + plan->solver_bytes * request->ranks_per_node;
+    fprintf(out, "#SBATCH --mem=%.0fM\n", ceil(bytes / (1 << 20)) + 256);
 
     double minutes = ceil(request->job_seconds / 60);
     fprintf(out, "#SBATCH --time=%.0f:%02.0f:00\n", floor(minutes / 60), fmod(minutes, 60));

@@ -22,11 +22,14 @@ bool resources_check(const ProblemSpec *spec, Comm *comm, pf_error *error) {
     Footprint need =
         resources_footprint(spec, matrix_entries(matrix), matrix_is_sparse(matrix), comm);
     double total = need.data + need.solver + need.program, limit = comm_memory_limit(comm);
-    if (total > limit)
-        (void)fail(error,
-                   "the job does not fit in memory: rank %d needs %.3g GB (%.3g for its rows, %.3g "
-                   "for the solver) and may use %.3g GB; use more nodes, more memory or fewer "
-                   "ranks a node (`proxfit plan` gives the figures)",
-                   comm->rank, total / 1e9, need.data / 1e9, need.solver / 1e9, limit / 1e9);
+    /* The solver's share rests on a guess at the support, and a job that fits must not be refused.
+     */
+    if (total - need.solver / 2 > limit)
+        (void)fail(
+            error,
+            "the job does not fit in memory: rank %d needs about %.3g GB (%.3g for its rows, %.3g "
+            "for the solver) and may use %.3g GB; use more nodes, more memory or fewer "
+            "ranks a node (`proxfit plan` gives the figures)",
+            comm->rank, total / 1e9, need.data / 1e9, need.solver / 1e9, limit / 1e9);
     return comm_agree(comm, error);
 }
