@@ -107,9 +107,8 @@ Proposal inner_propose(Solver *solver, QuasiNewton *self) {
 static bool move_without_rows(Solver *solver, QuasiNewton *self, Proposal proposal,
                               Arrival *arrival) {
     const WorkingSet *set = &self->set;
-    if (!metric_replaces_rows(&self->metric) || !metric_is_exact(&self->metric) ||
-        self->metric.now.type != VALUE_DOUBLE || solver->settings.tolerance < 1e-9 ||
-        solver->now.lambda == 0)
+    if (!metric_replaces_rows(&self->metric) || !metric_is_precise(&self->metric) ||
+        solver->settings.tolerance < 1e-9 || solver->now.lambda == 0)
         return false;
     Totals totals = solver->now.totals;
     for (int64_t a = 0; a < self->path.count; a++)

@@ -61,6 +61,12 @@ void metric_restore(Metric *metric);
 /* Local. Whether one exact Gram matrix of all columns costs less than a pass for each fit. */
 bool metric_replaces_rows(const Metric *metric);
 
+/* Whether B₀ is the Hessian at the anchor, from all rows and in doubles. */
+static inline bool metric_is_precise(const Metric *metric) {
+    return metric->now.shape == METRIC_FULL && isinf(metric->now.rate) &&
+           metric->now.type == VALUE_DOUBLE;
+}
+
 /* Whether B₀ is the Hessian at every point, to its precision. */
 static inline bool metric_is_exact(const Metric *metric) {
     return metric->now.shape == METRIC_FULL && isinf(metric->now.rate) &&

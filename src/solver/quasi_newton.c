@@ -65,8 +65,8 @@ static double remaining(const Solver *solver, const QuasiNewton *self, Proposal 
 
 /* Where users compare digits, a small fit goes on while each step gains many. */
 static bool gains_digits(const Solver *solver, const QuasiNewton *self, Proposal proposal) {
-    return solver->settings.tolerance <= 1e-10 && self->metric.now.type == VALUE_DOUBLE &&
-           isinf(self->metric.now.rate) && proposal.decrease < 1e-2 * self->fit.last_decrease &&
+    return solver->settings.tolerance <= 1e-10 && metric_is_precise(&self->metric) &&
+           proposal.decrease < 1e-2 * self->fit.last_decrease &&
            proposal.decrease > 1e-3 * totals_floor(&solver->now.totals) &&
            !solver->now.gradient_known;
 }
@@ -81,6 +81,16 @@ static bool is_settled(const Solver *solver, const QuasiNewton *self, Proposal p
         share = problem_gram_by_entries(solver->problem) ? 0.3 : 0.05;
     return !is_complete(solver, self) && share > 0 &&
            proposal.decrease <= share * self->fit.since_survey;
+}
+
+/* Newton's method with the exact Hessian of a smooth problem is either quick or lost in rounding.
+ */
+static bool is_crawling(const Solver *solver, const QuasiNewton *self) {
+    enum { MOST_NEWTON_STEPS = 300 };
+    const Problem *problem = solver->problem;
+    return solver->now.steps >= MOST_NEWTON_STEPS && metric_is_precise(&self->metric) &&
+           penalty_is_smooth(&problem->penalty, solver->now.lambda) &&
+           !loss_has_kinks(problem->spec.loss.type);
 }
 
 /* No step helps: only new coordinates or a better metric still can. */
@@ -125,7 +135,8 @@ static void step(Solver *solver, void *workspace) {
             return;
         fit->wait = fit->failed_verdicts++ / 2;
     }
-    if (fit->idle_steps >= MOST_IDLE_STEPS || !inner_move(solver, self, proposal))
+    if (fit->idle_steps >= MOST_IDLE_STEPS || is_crawling(solver, self) ||
+        !inner_move(solver, self, proposal))
         handle_impasse(solver, self, proposal);
     else
         (void)found_separation(solver);
