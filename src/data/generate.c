@@ -223,7 +223,10 @@ static bool count_entries(Recipe *recipe, Supply *supply, Comm *comm, Monitor *m
 #pragma omp parallel for reduction(+ : count) num_threads(comm->threads)
         for (int64_t row = first; row < end; row++)
             count += count_row(recipe, row);
-        monitor_report(monitor, &(pf_progress){PF_EVENT_READING, .seconds_left = -1});
+        double done =
+            (double)(end - supply->rows.begin) / (double)(supply->rows.end - supply->rows.begin);
+        monitor_report(monitor,
+                       &(pf_progress){PF_EVENT_READING, .fraction = done, .seconds_left = -1});
         if (monitor->stop_requested)
             error_set(error, PF_STOPPED, "stopped before %s was written", recipe->options->output);
     }

@@ -106,9 +106,9 @@ static void fit_cache(OpenArray *array, bool by_columns) {
         hsize_t across = (hsize_t)(by_columns ? array->facts.rows : array->facts.columns);
         size_t count = across / chunk[!by_columns] + 2;
         hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-        /* Chunks without a filter are read in place if the cache is too small for them. */
-        size_t bytes =
-            H5Pget_nfilters(creation) ? count * chunk[0] * chunk[1] * H5Tget_size(type) : 0;
+        /* Without a cache HDF5 reads plain chunks in place, which pays if they hold whole rows. */
+        bool in_place = H5Pget_nfilters(creation) == 0 && chunk[1] >= (hsize_t)array->facts.columns;
+        size_t bytes = in_place ? 0 : count * chunk[0] * chunk[1] * H5Tget_size(type);
         (void)H5Pset_chunk_cache(access, (size_t)min_count(16 * (int64_t)count + 1, 1000003), bytes,
                                  1);
         (void)H5Dclose(array->set);
