@@ -11,6 +11,8 @@ double solver_memory(const ProblemSpec *spec, int64_t entries, bool sparse, int 
 
     /* η, slope, curvature and the dual point; vectors over all coordinates. */
     double total = 8 * (4 * rows * outputs + ((selects ? 6 : 11) + threads) * size + 4 * columns);
+    if (selects && size > 1 << 17) /* some 30 arrays of this length begin with a huge page each */
+        total += 30.0 * (2 << 20);
     if (spec->penalty.covariance)
         total += 8 * columns * columns;
 
@@ -18,7 +20,7 @@ double solver_memory(const ProblemSpec *spec, int64_t entries, bool sparse, int 
     double total_rows = (double)spec->total_rows;
     double working = !selects ? size
                      : sparse ? smaller(size / 4, total_rows / 10)
-                              : smaller(size, total_rows);
+                              : smaller(size, 0.75 * total_rows);
     if (sparse && !selects)
         total += 40 * rows; /* dual ascent */
     if (selects && sparse)
