@@ -28,6 +28,14 @@ target_link_libraries(proxfit_core PUBLIC
   MPI::MPI_C OpenMP::OpenMP_C HDF5::HDF5 LAPACK::LAPACK ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
   PkgConfig::ZSTD PkgConfig::XXHASH PkgConfig::UTF8PROC ${kernel_libraries} m)
 
+# The prefix of an MPI or HDF5 from conda or Spack may hold GNU's iconv.h, which hides libc's.
+set(prefix_libraries ${MPI_C_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})
+list(TRANSFORM prefix_libraries APPEND /../lib)
+find_library(ICONV_LIBRARY iconv HINTS ${prefix_libraries})
+if(ICONV_LIBRARY)
+  target_link_libraries(proxfit_core PUBLIC ${ICONV_LIBRARY})
+endif()
+
 # The program holds its own copy of the library, so it starts sooner and can be moved alone. It
 # sees only the public headers.
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
