@@ -6,13 +6,13 @@
 
 static void evaluate(const Loss *loss, int rows, const double *y, const double *eta, double *value,
                      double *slope, double *curvature) {
-    double delta = loss->parameter, sharpness = 1 / (KINK_WIDTH * delta);
+    double delta = loss->parameter;
 #pragma omp simd
     for (int i = 0; i < rows; i++) {
         double error = eta[i] - y[i], clipped = clamp(error, -delta, delta);
         value[i] = clipped * (error - clipped / 2);
         slope[i] = clipped;
-        curvature[i] = smaller(1, (delta - fabs(clipped)) * sharpness);
+        curvature[i] = fabs(error) < delta ? 1 : 0;
     }
 }
 
@@ -27,8 +27,15 @@ static void gap(const Loss *loss, int rows, const double *y, const double *eta, 
     }
 }
 
+static void taper(const Loss *loss, int64_t rows, const double *slope, double *curvature) {
+    double delta = loss->parameter, sharpness = 1 / (KINK_WIDTH * delta);
+    for (int64_t i = 0; i < rows; i++)
+        curvature[i] = smaller(1, (delta - fabs(slope[i])) * sharpness);
+}
+
 const LossType huber_loss = {.name = "huber",
                              .target = TARGET_REAL,
                              .link = LINK_IDENTITY,
                              .evaluate = evaluate,
-                             .gap = gap};
+                             .gap = gap,
+                             .taper = taper};

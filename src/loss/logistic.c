@@ -29,26 +29,27 @@ static double derivatives(double y, double eta, double *curvature) {
     return ((sign + 1) / 2 - y) - sign * (odds * likely);
 }
 
-/* The Kullback–Leibler divergence of m = y + θ from the fitted probability. */
+/* The Kullback–Leibler divergence of m = y + θ from the fitted probability. The larger of m and
+ * 1 − m enters as log1p of the smaller, which keeps the digits of a confident fit. */
 static void gap(const Loss *loss, int rows, const double *y, const double *eta, const double *theta,
                 double *value) {
-    double log_yes[LOSS_ROWS] = {0}, log_no[LOSS_ROWS] = {0};
+    double log_less[LOSS_ROWS] = {0}, log_more[LOSS_ROWS] = {0};
 #pragma omp simd
     for (int i = 0; i < rows; i++) {
-        log_yes[i] = larger(DBL_MIN, y[i] + theta[i]);
-        log_no[i] = larger(DBL_MIN, (1 - y[i]) - theta[i]);
+        log_less[i] = larger(DBL_MIN, smaller(y[i] + theta[i], (1 - y[i]) - theta[i]));
+        log_more[i] = -log_less[i];
         value[i] = -fabs(eta[i]);
     }
-    loss->kernels->log(rows, log_yes, log_yes);
-    loss->kernels->log(rows, log_no, log_no);
+    loss->kernels->log(rows, log_less, log_less);
+    loss->kernels->log1p(rows, log_more, log_more);
     loss->kernels->exp(rows, value, value);
     loss->kernels->log1p(rows, value, value);
 #pragma omp simd
     for (int i = 0; i < rows; i++) {
-        double yes = y[i] + theta[i], no = (1 - y[i]) - theta[i];
-        double inside = value[i] + yes * (log_yes[i] + larger(0, -eta[i])) +
-                        no * (log_no[i] + larger(0, eta[i]));
-        value[i] = smaller(yes, no) >= 0 ? inside : INFINITY;
+        double yes = y[i] + theta[i], no = (1 - y[i]) - theta[i], less = smaller(yes, no);
+        double inside = value[i] + less * log_less[i] + (1 - less) * log_more[i] +
+                        yes * larger(0, -eta[i]) + no * larger(0, eta[i]);
+        value[i] = less >= 0 ? inside : INFINITY;
     }
 }
 

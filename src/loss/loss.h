@@ -27,8 +27,7 @@ typedef struct {
 /* Arrays hold at most LOSS_ROWS rows a call. */
 enum { LOSS_ROWS = 256 };
 
-/* Where ℓ″ jumps to 0, the curvature falls to 0 over this share of the loss's unit instead, so
- * that a short Newton step keeps the slope in the domain of ℓ*. */
+/* The share of a loss's unit over which `taper` falls to 0. */
 #define KINK_WIDTH 1e-3
 
 /* eˣ − 1 − x, given eˣ; by its series where that would cancel. */
@@ -56,6 +55,10 @@ struct LossType {
 
     /* Optional, where one row is much faster this way: returns its slope and sets its curvature. */
     double (*derivatives)(double y, double eta, double *curvature);
+
+    /* Only where ℓ″ jumps to 0: a curvature that instead fades as the slope nears the edge of ℓ*'s
+     * domain, so that a short Newton step stays inside. On any number of rows. */
+    void (*taper)(const Loss *loss, int64_t rows, const double *slope, double *curvature);
 };
 
 /* Whether the curvature jumps, as Huber's and the hinge's does. */

@@ -50,12 +50,13 @@ static void evaluate(const Loss *loss, int rows, const double *y, const double *
         value[i] += others[i];
 }
 
-/* The Kullback–Leibler divergence of y + θ from the fitted probabilities, for Σ θₖ = 0. */
+/* The Kullback–Leibler divergence of y + θ from the fitted probabilities, for Σ θₖ = 0. The
+ * likeliest class enters through the others' sums, which keeps the digits of a confident fit. */
 static double row_gap(const Loss *loss, const double *y, int64_t row, const double *eta,
                       const double *theta) {
     enum { CHUNK = 64 };
-    int classes = loss->outputs;
-    double top = eta[likeliest(eta, classes)], sum = 0, divergence = 0;
+    int classes = loss->outputs, best = likeliest(eta, classes);
+    double other_odds = 0, other_duals = 0, divergence = 0;
     for (int first = 0; first < classes; first += CHUNK) {
         int count = (int)min_count(CHUNK, classes - first);
         double dual[CHUNK], logs[CHUNK], odds[CHUNK];
@@ -64,16 +65,20 @@ static double row_gap(const Loss *loss, const double *y, int64_t row, const doub
             if (dual[k] < -DBL_EPSILON)
                 return INFINITY;
             logs[k] = larger(DBL_MIN, dual[k]);
-            odds[k] = eta[first + k] - top;
+            odds[k] = eta[first + k] - eta[best];
         }
         loss->kernels->log(count, logs, logs);
         loss->kernels->exp(count, odds, odds);
         for (int k = 0; k < count; k++) {
-            divergence += dual[k] * (logs[k] + top - eta[first + k]);
-            sum += odds[k];
+            if (first + k == best)
+                continue;
+            divergence += dual[k] * (logs[k] + (eta[best] - eta[first + k]));
+            other_duals += dual[k];
+            other_odds += odds[k];
         }
     }
-    return divergence + log(sum);
+    return divergence + log1p(other_odds) +
+           (other_duals < 1 ? (1 - other_duals) * log1p(-other_duals) : 0);
 }
 
 static void gap(const Loss *loss, int rows, const double *y, const double *eta, const double *theta,

@@ -12,7 +12,7 @@ static void evaluate(const Loss *loss, int rows, const double *y, const double *
         double sign = 2 * y[i] - 1, slack = larger(0, 1 - sign * eta[i]);
         value[i] = slack * slack;
         slope[i] = -2 * sign * slack;
-        curvature[i] = 2 * smaller(1, slack * (1 / KINK_WIDTH));
+        curvature[i] = slack > 0 ? 2 : 0;
     }
 }
 
@@ -28,8 +28,15 @@ static void gap(const Loss *loss, int rows, const double *y, const double *eta, 
     }
 }
 
+static void taper(const Loss *loss, int64_t rows, const double *slope, double *curvature) {
+    (void)loss;
+    for (int64_t i = 0; i < rows; i++)
+        curvature[i] = smaller(2, fabs(slope[i]) * (1 / KINK_WIDTH));
+}
+
 const LossType squared_hinge_loss = {.name = "squared-hinge",
                                      .target = TARGET_TWO_LABELS,
                                      .link = LINK_IDENTITY,
                                      .evaluate = evaluate,
-                                     .gap = gap};
+                                     .gap = gap,
+                                     .taper = taper};

@@ -53,7 +53,8 @@ static void gap(const Loss *loss, int rows, const double *y, const double *eta, 
     for (int i = 0; i < rows; i++) {
         double up = up_ratio[i] > 0 ? up_ratio[i] * up_log[i] - (up_ratio[i] - 1) : 1;
         double down = down_ratio[i] > 0 ? down_ratio[i] * down_log[i] - (down_ratio[i] - 1) : 1;
-        bool inside = up_ratio[i] >= 0 && down_ratio[i] >= 0;
+        bool overflows = !isfinite(slope[i] + curvature[i]) || up_ratio[i] > 1e200;
+        bool inside = up_ratio[i] >= 0 && down_ratio[i] >= 0 && !overflows;
         value[i] = inside ? slope[i] * up + curvature[i] * down : INFINITY;
     }
 }

@@ -17,7 +17,8 @@ typedef struct GapSpace {
     Selection rows_only;
     int64_t *coordinates;
     double *hessian, *diagonal, *step, *residual;
-    double *theta; /* rows × K, before scaling */
+    double *theta;   /* rows × K, before scaling */
+    double *tapered; /* the rows' curvature, for a loss with a taper */
 } GapSpace;
 
 void gap_reserve(Problem *problem) {
@@ -32,9 +33,11 @@ void gap_reserve(Problem *problem) {
     space->coordinates = POOL_NEW(pool, int64_t, capacity);
     space->hessian = POOL_NEW(pool, double, (int64_t)capacity *capacity);
     space->diagonal = POOL_NEW(pool, double, capacity);
-    space->step = POOL_NEW(pool, double, capacity);
+    space->step = POOL_NEW(pool, double, capacity + 1);
     space->residual = POOL_NEW(pool, double, capacity);
     space->theta = POOL_NEW(pool, double, problem->matrix.rows * problem->outputs);
+    if (problem->spec.loss.type->taper)
+        space->tapered = POOL_NEW(pool, double, problem->matrix.rows * problem->outputs);
 }
 
 void gap_free(Problem *problem) {
@@ -42,41 +45,60 @@ void gap_free(Problem *problem) {
         selection_free(&problem->gap_space->selection);
 }
 
-/* Damping lets collinear columns through. Refinement then undoes it, unless the columns are so
- * nearly collinear that doubles cannot tell: then a residual stays, and there is no bound. */
-static bool solve_refined(const Problem *problem, int count, double slope_rms) {
+/* Damping lets collinear columns through; the more rows, the more it may take. Returns the share
+ * of the diagonal that was added, or 0 on failure. The upper triangle keeps the Hessian. */
+static double factor_damped(const GapSpace *space, int64_t count) {
+    enum { ATTEMPTS = 4 };
+    double *hessian = space->hessian, damping = 1e-14 * sqrt((double)count);
+    for (int64_t a = 0; a < count; a++) {
+        space->diagonal[a] = hessian[a * count + a];
+        if (space->diagonal[a] == 0 && space->residual[a] != 0)
+            return 0;
+    }
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++, damping *= 30) {
+        for (int64_t a = 0; a < count; a++) {
+            hessian[a * count + a] =
+                space->diagonal[a] == 0 ? 1 : space->diagonal[a] * (1 + damping);
+            for (int64_t b = 0; attempt > 0 && b < a; b++)
+                hessian[a * count + b] = hessian[b * count + a];
+        }
+        if (symmetric_factor(hessian, (int)count))
+            return damping;
+    }
+    return 0;
+}
+
+/* Refinement undoes the damping, unless the columns are so nearly collinear that doubles cannot
+ * tell: then a residual stays, and there is no bound. Returns what is left of the free v, times
+ * the step, or NaN. */
+static double solve_refined(const Problem *problem, int count, double slope_rms) {
     enum { MAX_ROUNDS = 30 };
     const GapSpace *space = problem->gap_space;
-    const double damping = 1e-14 * sqrt(count);
-    for (int64_t a = 0; a < count; a++) {
-        space->diagonal[a] = space->hessian[a * count + a];
-        space->hessian[a * count + a] *= 1 + damping;
-        if (space->diagonal[a] == 0 && space->residual[a] != 0)
-            return false;
-        if (space->diagonal[a] == 0)
-            space->hessian[a * count + a] = 1;
-    }
-    if (!symmetric_factor(space->hessian, count))
-        return false;
-    for (int round = 0; round < MAX_ROUNDS; round++) {
+    double damping = factor_damped(space, count);
+    for (int round = 0; damping > 0 && round < MAX_ROUNDS; round++) {
         bool solved = true;
+        double left = 0, length = 0;
         symmetric_solve(space->hessian, count, space->residual, 1, count);
         for (int a = 0; a < count; a++) {
             space->step[a] += space->residual[a];
             space->residual[a] *= damping * space->diagonal[a];
             double deviation = penalty_deviation(&problem->penalty, space->coordinates[a]);
             solved = solved && fabs(space->residual[a]) <= 1e-13 * slope_rms * deviation;
+            left += fabs(space->residual[a] * space->step[a]);
+            length += space->diagonal[a] * space->step[a] * space->step[a];
         }
-        if (solved)
-            return true;
+        if (solved) /* the damping is also the measure of the Hessian's rounding error */
+            return 2 * left + damping * length;
     }
-    return false;
+    return NAN;
 }
 
-static bool newton_step(Problem *problem, int count, const double *gradient, const Totals *totals) {
+/* Returns what the step's own error may take from the gap, or NaN if there is no step. */
+static double newton_step(Problem *problem, int count, const double *gradient,
+                          const Totals *totals) {
     GapSpace *space = problem->gap_space;
     selection_set(&space->selection, problem, space->coordinates, count);
-    if (count == 1)
+    if (count == 1 && !space->tapered)
         space->hessian[0] = totals->curvature;
     else
         problem_gram(problem, &space->selection, 0,
@@ -86,10 +108,9 @@ static bool newton_step(Problem *problem, int count, const double *gradient, con
         space->residual[a] = gradient[space->coordinates[a]];
         space->step[a] = 0;
     }
-    if (!solve_refined(problem, count, sqrt(totals->slope_squares)))
-        space->step[0] = NAN;
-    comm_unify(problem->comm, space->step, count);
-    return !isnan(space->step[0]);
+    space->step[count] = solve_refined(problem, count, sqrt(totals->slope_squares));
+    comm_unify(problem->comm, space->step, count + 1);
+    return space->step[count];
 }
 
 /* A row far out already may move by a small share of that without meaning anything. */
@@ -186,7 +207,8 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double sl
         return squares_gap(problem, dual, totals, slack);
     int count = list_free(problem, dual);
     double sums[SUM_COUNT] = {0};
-    if (count < 0 || (count > 0 && !newton_step(problem, count, dual->gradient, totals)))
+    double step_error = count > 0 ? newton_step(problem, count, dual->gradient, totals) : 0;
+    if (count < 0 || isnan(step_error))
         return (Gap){.value = INFINITY, .exists = count > 0};
     if (count > 0) {
         selection_pass(problem, &space->selection,
@@ -199,15 +221,15 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double sl
     }
     dual->radius = sqrt(sums[SUM_SQUARES]);
     dual->scale = dual_feasible_scale(dual);
-    double value = dual_gap(dual, slack, problem->scratch);
+    double value = step_error + dual_gap(dual, slack, problem->scratch);
     if (isfinite(value) && (count > 0 || dual->scale < 1))
         value += problem_loss_gap(problem, count > 0 ? space->theta : problem->slope, dual->scale);
     return (Gap){isnan(value) ? INFINITY : larger(0, value), true,
                  sums[SUM_RUNAWAYS] > 0 && problem->spec.loss.type->link != LINK_IDENTITY};
 }
 
-Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,
-                const Totals *totals, double slack) {
+static Gap best_gap(Problem *problem, double lambda, const double *point, const double *gradient,
+                    const Totals *totals, double slack) {
     const Penalty *penalty = &problem->penalty;
     Dual dual = {.penalty = penalty, .lambda = lambda, .point = point, .gradient = gradient};
     bool constrained = penalty->constraint.kind != CONSTRAINT_NONE;
@@ -221,5 +243,19 @@ Gap problem_gap(Problem *problem, double lambda, const double *point, const doub
         Gap wider = gap_for(problem, &dual, totals, slack);
         gap = wider.exists ? wider : gap;
     }
+    return gap;
+}
+
+Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,
+                const Totals *totals, double slack) {
+    const Loss *loss = &problem->spec.loss;
+    double *curvature = problem->curvature;
+    if (loss->type->taper) {
+        problem->curvature = problem->gap_space->tapered;
+        loss->type->taper(loss, problem->matrix.rows * problem->outputs, problem->slope,
+                          problem->curvature);
+    }
+    Gap gap = best_gap(problem, lambda, point, gradient, totals, slack);
+    problem->curvature = curvature;
     return gap;
 }
