@@ -197,8 +197,7 @@ void problem_hessian_times(Problem *problem, const Selection *selection, double 
 
 /* ℓ′²/2ℓ is the curvature of the parabola that touches ℓ and falls to 0. */
 double problem_flatness(const Problem *problem, const Totals *totals) {
-    if (problem->spec.loss.type->link != LINK_IDENTITY)
-        return 0;
+    double share = problem->spec.loss.type->link == LINK_IDENTITY ? 0.1 : 1e-3;
     double secant = totals->data_loss > 0 ? totals->slope_squares / (2 * totals->data_loss) : 1;
-    return larger(0, 0.1 * secant - totals->curvature);
+    return larger(0, share * secant - totals->curvature);
 }

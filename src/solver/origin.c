@@ -15,15 +15,19 @@ void origin_admit(Solver *solver) {
     memcpy(solver->point, solver->gradient, (size_t)problem->size * sizeof(double));
 }
 
-/* The projection onto a simplex would make every coefficient non-zero. */
+/* The projection onto a simplex would make every coefficient non-zero. Narrow columns are filled
+ * first, as a wide one could overflow the loss. */
 static void fill_simplex(const Penalty *penalty, double *point) {
     double missing = -penalty_excess(penalty, point) * penalty->constraint.size;
-    for (int64_t c = penalty->intercepts; c < penalty->count && missing > 0; c++) {
-        double upper = penalty_term(penalty, 0, c).upper,
-               added = smaller(missing, upper - point[c]);
-        point[c] = smaller(upper, point[c] + added);
-        missing -= added;
-    }
+    for (int doublings = 0; doublings < 64 && missing > 0; doublings += 2)
+        for (int64_t c = penalty->intercepts; c < penalty->count && missing > 0; c++) {
+            if (penalty_deviation(penalty, c) * missing > ldexp(1, doublings))
+                continue;
+            double upper = penalty_term(penalty, 0, c).upper,
+                   added = smaller(missing, upper - point[c]);
+            point[c] = smaller(upper, point[c] + added);
+            missing -= added;
+        }
 }
 
 static double link_of(const LossType *type, double mean) {

@@ -117,11 +117,20 @@ bool judge(Solver *solver) {
     return report->outcome != SOLVER_RUNNING;
 }
 
+static bool has_zero_target(Problem *problem) {
+    double zeros = 0;
+    for (int64_t row = 0; row < problem->matrix.rows; row++)
+        zeros += problem->spec.target[row] == 0 && row_weight(problem, row) > 0;
+    comm_sum(problem->comm, &zeros, 1);
+    return zeros > 0;
+}
+
 bool found_separation(Solver *solver) {
     Progress *now = &solver->now;
     Link link = solver->problem->spec.loss.type->link;
-    if ((link != LINK_LOGIT && link != LINK_SOFTMAX) || solver->confined ||
-        now->penalty_value != 0 || now->totals.loss > 1e-10)
+    if (link == LINK_IDENTITY || solver->confined || now->penalty_value != 0 ||
+        now->totals.loss > (link == LINK_LOG ? 1e-12 * now->totals.curvature : 1e-10) ||
+        (link == LINK_LOG && !has_zero_target(solver->problem)))
         return false;
     now->report.outcome = SOLVER_NO_OPTIMUM;
     return true;

@@ -25,5 +25,6 @@ bool measure_gap(Solver *solver);
 /* Collective, after a survey. Sets the outcome, and returns true, if the fit is over. */
 bool judge(Solver *solver);
 
-/* Sets the outcome, and returns true, if every row is classified with near certainty at no cost. */
+/* Collective. Sets the outcome, and returns true, if every row is fitted almost exactly at no cost,
+ * where that takes an infinite η: a certain class, or a count of 0. */
 bool found_separation(Solver *solver);
