@@ -1,0 +1,223 @@
+/* Random problems with every option mixed in. Each fit must end, converge, be feasible and never
+ * report a gap below its distance from the best objective that any fit found.
+ * `test_stress FIRST COUNT` runs other seeds, and lists every fault. */
+#include "synthetic.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_STEPS = 500, QUICK_SEEDS = 400 };
+
+typedef struct {
+    Recipe recipe;
+    SolverSettings settings;
+    double lambda_share; /* of the largest */
+    bool warm;           /* reached along a short path */
+} Trial;
+
+static const char *draw_loss(Dice *dice) {
+    int count = 0;
+    while (loss_at(count))
+        count++;
+    return loss_at(below(dice, count))->name;
+}
+
+static void draw_shape(Recipe *recipe, Dice *dice) {
+    bool large = chance(dice, 0.03), wide = chance(dice, 0.25);
+    recipe->features = large ? 260 + below(dice, 100) : 1 + below(dice, 24);
+    recipe->rows = 6 + (wide ? below(dice, 1 + recipe->features / 2)
+                             : 2 * recipe->features + below(dice, 200));
+    recipe->classes = large ? 2 : 2 + below(dice, 4);
+    recipe->density = chance(dice, 0.6) ? 0 : decades(dice, -1.4, 0);
+}
+
+static Trial draw_trial(uint64_t seed) {
+    Dice dice = {.seed = seed};
+    Trial trial = {.recipe = {.loss = draw_loss(&dice), .seed = seed}};
+    Recipe *recipe = &trial.recipe;
+    draw_shape(recipe, &dice);
+    recipe->l1_ratio = (const double[]){1, 1, 1, 0.5, 0.99, 0}[below(&dice, 6)];
+    for (int trait = 0; trait < TRAIT_COUNT; trait++)
+        recipe->traits |= (unsigned)chance(&dice, 0.25) << trait;
+    if (chance(&dice, 0.3)) {
+        recipe->constraint.kind = 1 + below(&dice, 3);
+        recipe->constraint.size = decades(&dice, -0.5, 1);
+    }
+    trial.lambda_share = chance(&dice, 0.15) ? 0 : decades(&dice, -4, 0.1);
+    if (recipe->traits & WITH_COVARIANCE && recipe->l1_ratio == 0 && trial.lambda_share > 0)
+        recipe->traits = (recipe->traits | WITH_RAW_UNITS) & ~(unsigned)WITH_FACTORS;
+    else
+        recipe->traits &= ~(unsigned)WITH_COVARIANCE;
+    if (recipe->l1_ratio == 0)
+        recipe->traits &= ~(unsigned)(WITH_GROUPS | WITH_GROUPED_CLASSES);
+    trial.warm = chance(&dice, 0.3);
+    trial.settings.tolerance = pow(10, -4 - 2 * below(&dice, 5));
+    trial.settings.certify = chance(&dice, 0.3);
+    trial.settings.fits = chance(&dice, 0.5) ? 1 : 100;
+    return trial;
+}
+
+typedef struct {
+    const Trial *trial;
+    Synthetic made;
+    Problem *problem;
+    double *coefficients, lambda;
+    double best;        /* no lower than the optimum */
+    double lower_bound; /* the highest that any gap has claimed */
+    int faults;
+} Run;
+
+static void expect(Run *run, bool holds, const char *fault, double found, double limit) {
+    const Trial *trial = run->trial;
+    const Recipe *recipe = &trial->recipe;
+    if (holds)
+        return;
+    run->faults++;
+    printf("seed %d: %s (%.3g, %.3g): %s %dx%d density %.2g r %g traits %#x constraint %d share "
+           "%.1g tol %g certify %d\n",
+           (int)recipe->seed, fault, found, limit, recipe->loss, recipe->rows, recipe->features,
+           recipe->density, recipe->l1_ratio, recipe->traits, recipe->constraint.kind,
+           trial->lambda_share, trial->settings.tolerance, trial->settings.certify);
+}
+
+/* Returns the objective at the solver's point, less its rounding error. */
+static double inspect(Run *run, const Solver *solver) {
+    pf_error error = {0};
+    Audit audit = {0};
+    double noise;
+    solver_coefficients(solver, run->coefficients);
+    double objective = plain_objective(&run->made, run->lambda, run->coefficients, &noise);
+    SolverReport report = solver_report(solver);
+    expect(run, plain_feasible(&run->made, run->coefficients), "infeasible", 0, 0);
+    expect(run, fabs(report.objective - objective) <= noise, "wrong objective",
+           report.objective - objective, noise);
+    run->best = fmin(run->best, objective + noise);
+    if (report.gap_is_bound && report.outcome != SOLVER_RUNNING)
+        run->lower_bound = fmax(run->lower_bound, objective * (1 - report.gap) - noise);
+
+    Problem *judge = problem_create(&run->made.spec, &(Comm){.size = 1, .threads = 1}, &error);
+    assert_true(problem_audit(judge, run->lambda, run->coefficients, &audit, &error));
+    if (audit.gap_is_bound)
+        run->lower_bound = fmax(run->lower_bound, objective * (1 - audit.gap) - noise);
+    problem_destroy(judge);
+    return objective - noise;
+}
+
+static SolverReport descend(Run *run, Solver *solver, double lambda, int most_steps) {
+    pf_error error = {0};
+    assert_true(solver_start(solver, lambda, &error));
+    for (int step = 0; step < most_steps && solver_report(solver).outcome == SOLVER_RUNNING;
+         step++) {
+        if (lambda == run->lambda && (step == 1 || step == 3))
+            (void)inspect(run, solver);
+        assert_true(solver_step(solver, &error));
+    }
+    return solver_report(solver);
+}
+
+/* Whether some direction is free of penalty, under a loss that can fall along it forever. */
+static bool may_lack_optimum(const Run *run) {
+    const ProblemSpec *spec = &run->made.spec;
+    bool free = run->lambda == 0 || spec->penalty.factor || (spec->standardize && !spec->intercept);
+    return free && spec->penalty.constraint.kind == CONSTRAINT_NONE &&
+           spec->loss.type->link != LINK_IDENTITY && spec->loss.type->target != TARGET_POSITIVE;
+}
+
+static double choose_lambda(const Run *run, Solver *solver) {
+    pf_error error = {0};
+    double largest, null_loss;
+    if (!solver_largest_lambda(solver, &largest, &null_loss, &error))
+        return NAN;
+    largest *= run->trial->recipe.l1_ratio == 0 ? 1e-2 : 1;
+    return (largest > 1e-6 ? largest : 1) * run->trial->lambda_share;
+}
+
+/* Other routes to the optimum, which may get closer. */
+static void improve_best(Run *run, Solver *solver) {
+    pf_error error = {0};
+    const SolverSettings others[] = {{.tolerance = 1e-13, .fits = 1},
+                                     {.method = METHOD_ACCELERATED, .tolerance = 1e-14}};
+    for (int i = 0; i < 2; i++) {
+        Solver *other = solver_create(run->problem, &others[i], &error);
+        solver_coefficients(solver, run->coefficients);
+        if (others[i].method == METHOD_ACCELERATED)
+            solver_set_coefficients(other, run->coefficients);
+        (void)descend(run, other, run->lambda, others[i].method == METHOD_AUTO ? 60 : 12);
+        (void)inspect(run, other);
+        solver_destroy(other);
+    }
+}
+
+static void fit_and_check(Run *run) {
+    pf_error error = {0};
+    const SolverSettings *settings = &run->trial->settings;
+    Solver *solver = solver_create(run->problem, settings, &error);
+    run->lambda = choose_lambda(run, solver);
+    expect(run, !isnan(run->lambda), "overflows", 0, 0);
+    if (isnan(run->lambda)) {
+        solver_destroy(solver);
+        return;
+    }
+    if (!run->trial->warm) {
+        solver_destroy(solver);
+        solver = solver_create(run->problem, settings, &error);
+    }
+    for (int before = settings->fits > 1 ? 4 : 1; run->trial->warm && run->lambda > 0 && before > 0;
+         before--)
+        (void)descend(run, solver, run->lambda * pow(1.1, before), MOST_STEPS);
+    SolverReport report = descend(run, solver, run->lambda, MOST_STEPS);
+    double objective = inspect(run, solver), tolerance = settings->tolerance;
+    improve_best(run, solver);
+    solver_destroy(solver);
+
+    double excess = (objective - run->best) / report.objective;
+    expect(run, run->lower_bound <= run->best, "gap below the error",
+           run->lower_bound / run->best - 1, run->best);
+    expect(run, report.outcome != SOLVER_RUNNING, "endless", report.gap, excess);
+    expect(run,
+           report.outcome != SOLVER_STALLED || report.gap < 1e-9 || objective < 1e-12 ||
+               (may_lack_optimum(run) && run->made.rows.rows < run->made.size),
+           "stalled", report.gap, excess);
+    expect(run, report.outcome != SOLVER_NO_OPTIMUM || may_lack_optimum(run), "has an optimum",
+           report.gap, excess);
+    if (report.outcome != SOLVER_CONVERGED || report.objective == 0)
+        return;
+    double allowed = settings->certify ? tolerance : sqrt(tolerance);
+    expect(run, excess <= tolerance, "not within the tolerance", excess, report.gap);
+    expect(run, report.gap <= 1.01 * allowed || objective < 1e-15, "gap too wide", report.gap,
+           report.objective);
+}
+
+static int faults_of(uint64_t seed) {
+    Comm comm = {.size = 1, .threads = 1};
+    pf_error error = {0};
+    Trial trial = draw_trial(seed);
+    Run run = {.trial = &trial, .best = INFINITY};
+    synthetic_make(&run.made, &trial.recipe, &comm);
+    run.coefficients = POOL_NEW(&run.made.pool, double, run.made.size);
+    run.problem = problem_create(&run.made.spec, &comm, &error);
+    if (run.problem)
+        fit_and_check(&run);
+    else /* the bounds contradict the constraint */
+        assert_int_equal(error.status, PF_USAGE);
+    problem_destroy(run.problem);
+    pool_free(&run.made.pool);
+    return run.faults;
+}
+
+static void random_problems_are_solved_and_bounded(void **state) {
+    const long *seeds = *state;
+    int faults = 0;
+    for (long seed = seeds[0]; seed < seeds[0] + seeds[1]; seed++)
+        faults += faults_of((uint64_t)seed);
+    assert_int_equal(faults, 0);
+}
+
+int main(int count, char **arguments) {
+    long seeds[] = {0, QUICK_SEEDS};
+    for (int i = 0; count == 3 && i < 2; i++)
+        seeds[i] = strtol(arguments[i + 1], NULL, 10);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(random_problems_are_solved_and_bounded, seeds)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
