@@ -55,7 +55,7 @@ static double factor_damped(const GapSpace *space, int64_t count) {
         if (space->diagonal[a] == 0 && space->residual[a] != 0)
             return 0;
     }
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++, damping *= 30) {
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         for (int64_t a = 0; a < count; a++) {
             hessian[a * count + a] =
                 space->diagonal[a] == 0 ? 1 : space->diagonal[a] * (1 + damping);
@@ -64,6 +64,7 @@ static double factor_damped(const GapSpace *space, int64_t count) {
         }
         if (symmetric_factor(hessian, (int)count))
             return damping;
+        damping *= 30;
     }
     return 0;
 }
@@ -224,8 +225,11 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double sl
     double value = step_error + dual_gap(dual, slack, problem->scratch);
     if (isfinite(value) && (count > 0 || dual->scale < 1))
         value += problem_loss_gap(problem, count > 0 ? space->theta : problem->slope, dual->scale);
-    return (Gap){isnan(value) ? INFINITY : larger(0, value), true,
-                 sums[SUM_RUNAWAYS] > 0 && problem->spec.loss.type->link != LINK_IDENTITY};
+    bool runs_away = sums[SUM_RUNAWAYS] > 0 && problem->spec.loss.type->link != LINK_IDENTITY;
+    /* Rows far out may have less curvature than the Hessian can hold, and as much loss to shed. */
+    if (runs_away)
+        value += 1e-11 * totals->curvature;
+    return (Gap){isnan(value) ? INFINITY : larger(0, value), true, runs_away};
 }
 
 static Gap best_gap(Problem *problem, double lambda, const double *point, const double *gradient,

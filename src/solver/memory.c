@@ -13,6 +13,8 @@ double solver_memory(const ProblemSpec *spec, int64_t entries, bool sparse, int 
     double total = 8 * (4 * rows * outputs + ((selects ? 6 : 11) + threads) * size + 4 * columns);
     if (selects && size > 1 << 17) /* some 30 arrays of this length begin with a huge page each */
         total += 30.0 * (2 << 20);
+    if (spec->loss.type && spec->loss.type->taper)
+        total += 8 * rows * outputs;
     if (spec->penalty.covariance)
         total += 8 * columns * columns;
 
