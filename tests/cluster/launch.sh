@@ -13,8 +13,11 @@ cpus=$(jq .threads stdout)
 first_cpu=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
 expect_exit 0 launch 1 taskset -c "$first_cpu" "${fit[@]}"
 expect_json stdout '.threads == 1'
-for setting in OMP_PROC_BIND=true OMP_PLACES=cores OMP_DYNAMIC=true; do
-    expect_exit 0 launch 1 env $setting "${fit[@]}"
+# Of two OpenMP runtimes, as with clang and a BLAS built by gcc, one binds before the other looks.
+settings=(OMP_DYNAMIC=true)
+(($(ldd "$PROXFIT" | grep -Ec 'libg?omp\.') > 1)) || settings+=(OMP_PROC_BIND=true OMP_PLACES=cores)
+for setting in "${settings[@]}"; do
+    expect_exit 0 launch 1 env "$setting" "${fit[@]}"
     expect_json stdout ".threads == $cpus"
 done
 for setting in OMP_THREAD_LIMIT=1 OMP_MAX_ACTIVE_LEVELS=0; do
