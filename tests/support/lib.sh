@@ -23,7 +23,9 @@ at_exit() { cleanups=("$1" "${cleanups[@]}"); }
 clean_up() {
     local command
     for command in "${cleanups[@]}"; do eval "$command" || true; done
-    cd / && chmod -R u+rwX "$SCRATCH" && rm -rf "$SCRATCH" "$SCRATCH.mpi"
+    cd /
+    chmod -R u+rwX "$SCRATCH" || true
+    rm -rf "$SCRATCH" "$SCRATCH.mpi" || true
 }
 trap clean_up EXIT
 trap 'echo "stopped at ${BASH_SOURCE[0]:-$0}:$LINENO: $BASH_COMMAND" >&2' ERR
