@@ -69,12 +69,22 @@ static double factor_damped(const GapSpace *space, int64_t count) {
     return 0;
 }
 
+/* Whether a free coordinate's residual is rounding error. */
+static bool is_settled(const Problem *problem, int64_t a, double slope_rms) {
+    const GapSpace *space = problem->gap_space;
+    double deviation = penalty_deviation(&problem->penalty, space->coordinates[a]);
+    return fabs(space->residual[a]) <= 1e-13 * slope_rms * deviation;
+}
+
 /* Refinement undoes the damping, unless the columns are so nearly collinear that doubles cannot
  * tell: then a residual stays, and there is no bound. Returns what is left of the free v, times
  * the step, or NaN. */
 static double solve_refined(const Problem *problem, int count, double slope_rms) {
     enum { MAX_ROUNDS = 30 };
     const GapSpace *space = problem->gap_space;
+    for (int64_t a = 0; a < count; a++)
+        if (space->hessian[a * count + a] == 0 && is_settled(problem, a, slope_rms))
+            space->residual[a] = 0;
     double damping = factor_damped(space, count);
     for (int round = 0; damping > 0 && round < MAX_ROUNDS; round++) {
         bool solved = true;
@@ -83,8 +93,7 @@ static double solve_refined(const Problem *problem, int count, double slope_rms)
         for (int a = 0; a < count; a++) {
             space->step[a] += space->residual[a];
             space->residual[a] *= damping * space->diagonal[a];
-            double deviation = penalty_deviation(&problem->penalty, space->coordinates[a]);
-            solved = solved && fabs(space->residual[a]) <= 1e-13 * slope_rms * deviation;
+            solved = solved && is_settled(problem, a, slope_rms);
             left += fabs(space->residual[a] * space->step[a]);
             length += space->diagonal[a] * space->step[a] * space->step[a];
         }

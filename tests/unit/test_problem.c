@@ -126,10 +126,31 @@ static void collinear_columns_keep_an_exact_gap(void **state) {
     pool_free(&pool);
 }
 
+/* Every row is on a straight part of the loss, and the slopes cancel but for rounding. */
+static void a_flat_optimum_has_no_gap(void **state) {
+    const double target[] = {9, 9, -9}, weights[] = {0.1, 0.2, 0.3}, origin[] = {0};
+    Comm *comm = *state;
+    Matrix matrix = {.rows = 3, .type = VALUE_DOUBLE, .values = target};
+    ProblemSpec spec = {.matrix = &matrix,
+                        .first_row = 3LL * comm->rank,
+                        .total_rows = 3LL * comm->size,
+                        .loss = {loss_named("huber"), kernels_at(kernel_level()), 1, 1, 1},
+                        .target = target,
+                        .weights = weights,
+                        .intercept = true};
+    pf_error error = {0};
+    Audit audit = {0};
+    Problem *problem = problem_create(&spec, comm, &error);
+    assert_true(problem_audit(problem, 1, origin, &audit, &error));
+    assert_at_most(audit.gap, 1e-14);
+    problem_destroy(problem);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_finite_differences),
         cmocka_unit_test(collinear_columns_keep_an_exact_gap),
+        cmocka_unit_test(a_flat_optimum_has_no_gap),
     };
     return cmocka_run_group_tests(tests, ranks_setup, ranks_teardown);
 }
