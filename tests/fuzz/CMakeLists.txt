@@ -1,6 +1,7 @@
 # Each fuzz_*.c is a libFuzzer target. To fuzz, configure with clang and
 #   -DPROXFIT_FUZZ=ON -DPROXFIT_SANITIZE=ON -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
 # and run, for example, `fuzz_csv -max_total_time=600 NEW_FOLDER tests/fuzz/seeds/csv`.
+# Add -malloc_limit_mb=4096: a zstd frame may rightly ask for a window of 2 GiB.
 # Otherwise replay.c drives each target through its seeds and seeded changes to them.
 option(PROXFIT_FUZZ "Link the targets in tests/fuzz to libFuzzer" OFF)
 
