@@ -53,3 +53,11 @@ double shift_classes(const WorkingSet *set, const Problem *problem, double lambd
     }
     return before - penalty_change(&set->penalty, lambda, set->x, z);
 }
+
+void hold_intercepts(const WorkingSet *set, int classes, double *z) {
+    double drift = 0;
+    for (int k = 0; k < classes; k++)
+        drift += (z[k] - set->x[k]) / classes;
+    for (int k = 0; classes > 1 && k < classes; k++)
+        z[k] -= drift;
+}

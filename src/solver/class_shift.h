@@ -6,3 +6,6 @@
  * metric that treats the classes apart cannot know. Shifts each feature of z, a point in the
  * working set, to where its penalty is least, and returns how much that fell. */
 double shift_classes(const WorkingSet *set, const Problem *problem, double lambda, double *z);
+
+/* Keeps the intercepts' sum as it is at x. Nothing else holds it, and a drift would cost digits. */
+void hold_intercepts(const WorkingSet *set, int classes, double *z);

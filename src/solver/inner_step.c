@@ -98,6 +98,7 @@ Proposal inner_propose(Solver *solver, QuasiNewton *self) {
     summary[0] = larger(-subproblem_value(model), summary[1] / 2);
     if (self->metric.now.shape != METRIC_FULL)
         summary[0] += shift_classes(&self->set, solver->problem, model->lambda, model->z);
+    hold_intercepts(&self->set, solver->problem->outputs, model->z);
     comm_unify(solver->problem->comm, model->z, self->path.count + 2);
     return (Proposal){summary[0], summary[1]};
 }

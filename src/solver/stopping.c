@@ -6,7 +6,7 @@
  * Much later, the curvature along it would be lost to rounding. */
 static const double probe_error = 1e-9;
 
-enum { PROVING_STEPS = 25 };
+enum { PROVING_STEPS = 100 };
 
 void record_decrease(Solver *solver, double decrease) {
     solver->now.decreases[solver->now.steps++ % HISTORY] = larger(0, decrease);
