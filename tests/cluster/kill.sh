@@ -12,6 +12,10 @@ job+=(--checkpoint-every 0 -o model.h5)
 
 is_saving() { is_replaced model.h5.ckpt "$1" || [[ -e ended ]]; }
 
+no_rank_is_left() {
+    [[ -e ended ]] || ! ps -o stat= -p "$(cat pid.* | paste -sd,)" | grep -v ^Z >/dev/null
+}
+
 # Most kills wait for the job to get going; the rest fall into its start.
 run_and_kill() {
     local version victim=pid.$((RANDOM % ranks))
@@ -25,6 +29,11 @@ run_and_kill() {
     ((RANDOM % 5 == 0)) || wait_until is_saving "$version"
     sleep "$(printf '0.%04d' $((RANDOM % 500)))"
     [[ -e ended ]] || kill -KILL "$(<"$victim")" 2>/dev/null || true
+    wait_until no_rank_is_left
+    # Open MPI 4's mpirun itself sometimes hangs after it has lost a rank.
+    local patience=$((SECONDS + 10))
+    until [[ -e ended ]] || ((SECONDS > patience)); do sleep 0.01; done
+    [[ -e ended ]] || kill -KILL "$(<launcher)" 2>/dev/null || true
     wait
     status=$(<ended)
 }
