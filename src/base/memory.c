@@ -10,7 +10,7 @@ enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 #ifdef __SANITIZE_ADDRESS__
 static const size_t smallest_mapping = (size_t)16 << 20;
 #else
-static const size_t smallest_mapping = (size_t)1 << 20;
+static const size_t smallest_mapping = (size_t)1 << 19;
 #endif
 
 /* Precedes each block. A pool's blocks form a ring through an empty first one, so a Pool can be
@@ -25,18 +25,52 @@ static bool is_mapped(size_t bytes) {
     return bytes >= smallest_mapping;
 }
 
+/* Many arrays are reserved for all features and used for a few, so a mapping starts with small
+ * pages, this far before a huge one. */
+enum { HEAD_BYTES = 256 << 10, PAGE_MULTIPLE = 64 << 10 };
+
+static size_t round_up(size_t bytes, size_t unit) {
+    return (bytes + unit - 1) / unit * unit;
+}
+
 static size_t mapped_length(size_t bytes) {
-    return (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    size_t rest = bytes - HEAD_BYTES;
+    return HEAD_BYTES + round_up(rest, rest % HUGE_PAGE < HEAD_BYTES ? PAGE_MULTIPLE : HUGE_PAGE);
+}
+
+static void *map_pages(size_t bytes) {
+    size_t length = mapped_length(bytes);
+    char *room = mmap(NULL, length + HUGE_PAGE, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    size_t skipped =
+        round_up((uintptr_t)room + HEAD_BYTES, HUGE_PAGE) - HEAD_BYTES - (uintptr_t)room;
+    if (skipped > 0)
+        (void)munmap(room, skipped);
+    (void)munmap(room + skipped + length, HUGE_PAGE - skipped);
+    (void)madvise(room + skipped, length, MADV_HUGEPAGE);
+    return room + skipped;
+}
+
+/* Onto a fresh mapping, whose alignment keeps the huge pages whole. */
+static void *remap_pages(void *memory, size_t bytes, size_t new_bytes) {
+    size_t length = mapped_length(bytes), new_length = mapped_length(new_bytes);
+    if (mremap(memory, length, new_length, 0) != MAP_FAILED)
+        return memory;
+    void *place = map_pages(new_bytes);
+    if (!place || mremap(memory, length, new_length, MREMAP_MAYMOVE | MREMAP_FIXED, place) == place)
+        return place;
+    (void)munmap(place, new_length);
+    return NULL;
 }
 
 static PoolBlock *block_new(size_t bytes) {
     void *memory = NULL;
     if (is_mapped(bytes)) {
-        memory = mmap(NULL, mapped_length(bytes), PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (memory == MAP_FAILED)
+        memory = map_pages(bytes);
+        if (!memory)
             return NULL;
-        (void)madvise(memory, mapped_length(bytes), MADV_HUGEPAGE);
     } else {
         if (posix_memalign(&memory, ALIGNMENT, bytes) != 0)
             return NULL;
@@ -93,9 +127,8 @@ void *pool_resize(Pool *pool, void *block, int64_t count, size_t size) {
     PoolBlock *old = (PoolBlock *)block - 1;
     size_t bytes = block_bytes(count, size);
     if (is_mapped(old->bytes) && is_mapped(bytes)) {
-        PoolBlock *moved =
-            mremap(old, mapped_length(old->bytes), mapped_length(bytes), MREMAP_MAYMOVE);
-        if (moved == MAP_FAILED)
+        PoolBlock *moved = remap_pages(old, old->bytes, bytes);
+        if (!moved)
             return refuse(pool, count, size);
         moved->bytes = bytes;
         moved->next->previous = moved->previous->next = moved;

@@ -2,17 +2,29 @@
 #include "base/range.h"
 #include "kernel/variant.h"
 
+#include <float.h>
+
 #ifdef __AVX2__
 #include <sleef.h>
 
 #ifdef __AVX512F__
-#define ELEMENTARY(name) Sleef_##name##d8_u10avx512f
+#define ELEMENTARY(name, ulps) Sleef_##name##d8_u##ulps##avx512f
 #else
-#define ELEMENTARY(name) Sleef_##name##d4_u10avx2
+#define ELEMENTARY(name, ulps) Sleef_##name##d4_u##ulps##avx2
 #endif
 
-SPECIALISED void apply(__typeof__(ELEMENTARY(exp)) function, int64_t count, const double *x,
-                       double *result) {
+/* log(u) and what rounding took from u = 1 + x: a third of the time of SLEEF's own, within 4 ulps.
+ */
+static __attribute__((const)) Vector log_one_plus(Vector x) {
+    Vector u = 1 + x, lost = (x - (u - 1)) / u;
+    return ELEMENTARY(log, 35)(u) + (Vector)((Mask)lost & ((u > 0) & (u < 1e300)));
+}
+
+#define EXP ELEMENTARY(exp, 10)
+#define LOG ELEMENTARY(log, 10)
+#define LOG1P log_one_plus
+
+SPECIALISED void apply(__typeof__(EXP) function, int64_t count, const double *x, double *result) {
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES)
         store(result + i, function(load(x + i)));
@@ -26,7 +38,9 @@ SPECIALISED void apply(__typeof__(ELEMENTARY(exp)) function, int64_t count, cons
 #else
 #include <math.h>
 
-#define ELEMENTARY(name) name
+#define EXP exp
+#define LOG log
+#define LOG1P log1p
 
 SPECIALISED void apply(double function(double), int64_t count, const double *x, double *result) {
     for (int64_t i = 0; i < count; i++)
@@ -35,15 +49,15 @@ SPECIALISED void apply(double function(double), int64_t count, const double *x, 
 #endif
 
 void VARIANT(exp)(int64_t count, const double *x, double *result) {
-    apply(ELEMENTARY(exp), count, x, result);
+    apply(EXP, count, x, result);
 }
 
 void VARIANT(log)(int64_t count, const double *x, double *result) {
-    apply(ELEMENTARY(log), count, x, result);
+    apply(LOG, count, x, result);
 }
 
 void VARIANT(log1p)(int64_t count, const double *x, double *result) {
-    apply(ELEMENTARY(log1p), count, x, result);
+    apply(LOG1P, count, x, result);
 }
 
 double VARIANT(dot)(int64_t count, const double *x, const double *y) {
@@ -91,7 +105,10 @@ SPECIALISED Vector weigh_lanes(const LossBlock *block, int64_t i, int64_t lanes,
     Vector slope = (Vector)((Mask)load_some(block->slope + i, lanes) & counts);
     Vector curvature = (Vector)((Mask)load_some(block->curvature + i, lanes) & counts);
     Vector eta = load_some(block->eta + i, lanes);
-    curvature = weight * (block->softmax ? curvature * (1 - curvature) : curvature);
+    curvature = block->softmax ? curvature * (1 - curvature) : curvature;
+    sums[WEIGHED_PEARSON] += weight * slope * slope / (curvature + DBL_MIN);
+    sums[WEIGHED_CURVATURE_SQUARES] += weight * curvature * curvature;
+    curvature *= weight;
     sums[WEIGHED_VALUE] += weight * value;
     sums[WEIGHED_CURVATURE] += curvature;
     sums[WEIGHED_SLOPE_SQUARES] += weight * slope * slope;

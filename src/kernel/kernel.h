@@ -37,12 +37,14 @@ enum {
     WEIGHED_CURVATURE,
     WEIGHED_SLOPE_SQUARES,
     WEIGHED_ETA_SQUARES,
+    WEIGHED_CURVATURE_SQUARES,
+    WEIGHED_PEARSON,
     WEIGHED_SLOPE,
     WEIGHED_SUMS
 };
 
-/* multipliers = weight × slope, and the weighted sums above; η² is weighted by curvature too.
- * What has weight 0 may be anything. */
+/* multipliers = weight × slope, and the weighted sums above; η² is weighted by curvature too, and
+ * Pearson's sum is of slope² / curvature. What has weight 0 may be anything. */
 typedef void WeighKernel(int64_t count, const LossBlock *block, double *multipliers,
                          double sums[WEIGHED_SUMS]);
 

@@ -9,81 +9,95 @@ SPECIALISED double entry(ValueType type, const Rows *rows, const double *shift, 
 }
 
 /* On short rows most of the time would go to mispredicting where each ends. So a run of rows is
- * handled in two loops: one flat over its entries, and one that treats each row as SPAN long. */
-enum { SPAN = 24, RUN_ENTRIES = 1024 };
+ * handled in two loops: one flat over its entries, and one that treats all rows as equally long. */
+enum {
+    SHORT_SPAN = LANES < 8 ? 12 : 16,
+    SPAN = 24,
+    RUN_ENTRIES = 8192,
+    OWNER_SPAN = 32,
+    BATCH = 8
+};
 
 /* The rows from the first pick to the last, if they are short and mostly picked; else none. */
 static Range short_rows(const RowBlock *block) {
     if (block->width > 1 || block->count == 0 || block->rows->shift)
         return (Range){0};
-    Range span = {block->picks[0], block->picks[block->count - 1] + 1};
+    Range run = {block->picks[0], block->picks[block->count - 1] + 1};
     const int64_t *starts = block->rows->row_starts + block->first;
-    bool suits = starts[span.end] - starts[span.begin] <= 4 * SPAN / 3 * (int64_t)block->count &&
-                 3 * (span.end - span.begin) <= 4 * (int64_t)block->count;
-    for (int64_t i = span.begin; suits && starts[span.end] - starts[i] > RUN_ENTRIES; i++)
-        suits = starts[i + 1] - starts[i] <= RUN_ENTRIES;
-    return suits ? span : (Range){0};
+    int64_t entries = starts[run.end] - starts[run.begin];
+    bool suits = entries <= min_count(RUN_ENTRIES, 4 * SPAN / 3 * (int64_t)block->count) &&
+                 3 * (run.end - run.begin) <= 4 * (int64_t)block->count && run.end <= UINT8_MAX + 1;
+    return suits ? run : (Range){0};
 }
 
-static int64_t run_end(const int64_t *starts, int64_t begin, int64_t limit) {
-    int64_t end = begin + 1;
-    while (end < limit && starts[end + 1] - starts[begin] <= RUN_ENTRIES)
-        end++;
-    return end;
-}
-
-SPECIALISED void multiply_short(ValueType type, const RowBlock *block, Range span,
-                                const double *coefficients, double *values) {
+SPECIALISED void sum_rows(int span, const int64_t *starts, Range run, const double *terms,
+                          double *values) {
     static const int64_t masks[2 * SPAN] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
                                             -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
-    const Rows rows = *block->rows;
-    const int64_t *starts = rows.row_starts + block->first;
-    double terms[RUN_ENTRIES + SPAN];
-    for (int64_t begin = span.begin, end; begin < span.end; begin = end) {
-        end = run_end(starts, begin, span.end);
-        int64_t base = starts[begin], count = starts[end] - base;
-#pragma GCC unroll 4
-        for (int64_t e = 0; e < count; e++)
-            terms[e] = value_at(type, rows.values, base + e) * coefficients[rows.indices[base + e]];
-        memset(terms + count, 0, SPAN * sizeof *terms);
-        for (int64_t i = begin; i < end; i++) {
-            Vector sums[2] = {{0}};
-            int64_t at = starts[i] - base, left = starts[i + 1] - starts[i];
-            do {
-                const int64_t *mask = masks + SPAN - min_count(left, SPAN);
-                for (int64_t v = 0; v < SPAN / LANES; v++) {
-                    Mask keep;
-                    memcpy(&keep, mask + v * LANES, sizeof keep);
-                    sums[v % 2] += (Vector)((Mask)load(terms + at + v * LANES) & keep);
-                }
-                at += SPAN;
-            } while ((left -= SPAN) > 0);
-            values[i] = sum_lanes(sums[0] + sums[1]);
-        }
+    for (int64_t i = run.begin, at = 0, base = starts[i]; i < run.end; i++) {
+        Vector sum = {0};
+        int64_t end = starts[i + 1] - base;
+        do {
+            const int64_t *mask = masks + SPAN - min_count(end - at, span);
+            Vector kept[2];
+            for (int64_t v = 0; v < span / LANES; v++) {
+                Mask keep;
+                memcpy(&keep, mask + v * LANES, sizeof keep);
+                Vector some = (Vector)((Mask)load(terms + at + v * LANES) & keep);
+                kept[v % 2] = v < 2 ? some : kept[v % 2] + some;
+            }
+            sum += kept[0] + kept[1];
+        } while ((at += span) < end);
+        at = end;
+        values[i] = sum_lanes(sum);
     }
 }
 
-SPECIALISED void accumulate_short(ValueType type, bool squared, const RowBlock *block, Range span,
-                                  const double *values, double *restrict product) {
+SPECIALISED void multiply_short(ValueType type, const RowBlock *block, Range run,
+                                const double *coefficients, double *values) {
     const Rows rows = *block->rows;
     const int64_t *starts = rows.row_starts + block->first;
-    double factors[RUN_ENTRIES + SPAN] = {0};
-    for (int64_t begin = span.begin, end; begin < span.end; begin = end) {
-        end = run_end(starts, begin, span.end);
-        int64_t base = starts[begin], count = starts[end] - base;
-        for (int64_t i = begin; i < end; i++) {
-            int64_t at = starts[i] - base;
-            Vector factor = values[i] - (Vector){0};
-            do {
-                for (int64_t v = 0; v < SPAN / LANES; v++)
-                    store(factors + at + v * LANES, factor);
-            } while ((at += SPAN) < starts[i + 1] - base);
-        }
+    int64_t base = starts[run.begin], count = starts[run.end] - base;
+    double terms[RUN_ENTRIES + SPAN];
 #pragma GCC unroll 4
-        for (int64_t e = 0; e < count; e++) {
-            double x = value_at(type, rows.values, base + e);
-            product[rows.indices[base + e]] += (squared ? x * x : x) * factors[e];
+    for (int64_t e = 0; e < count; e++)
+        terms[e] = value_at(type, rows.values, base + e) * coefficients[rows.indices[base + e]];
+    memset(terms + count, 0, SPAN * sizeof *terms);
+    if (count <= 7 * (run.end - run.begin))
+        sum_rows(SHORT_SPAN, starts, run, terms, values);
+    else
+        sum_rows(SPAN, starts, run, terms, values);
+}
+
+SPECIALISED void accumulate_short(ValueType type, bool squared, const RowBlock *block, Range run,
+                                  const double *values, double *product) {
+    typedef uint8_t Owners __attribute__((vector_size(OWNER_SPAN)));
+    const Rows rows = *block->rows;
+    const int64_t *starts = rows.row_starts + block->first;
+    int64_t base = starts[run.begin], count = starts[run.end] - base, e = 0;
+    uint8_t owners[RUN_ENTRIES + OWNER_SPAN]; /* the row of each entry */
+    Owners owner = (uint8_t)run.begin - (Owners){0};
+    for (int64_t i = run.begin, at = 0; i < run.end; i++, owner += 1) {
+        int64_t end = starts[i + 1] - base;
+        do
+            memcpy(owners + at, &owner, sizeof owner);
+        while ((at += OWNER_SPAN) < end);
+        at = end;
+    }
+    /* A load may have to wait for the addresses of earlier stores, so loads come in batches. */
+    for (; e + BATCH <= count; e += BATCH) {
+        double *sums[BATCH], terms[BATCH];
+        for (int i = 0; i < BATCH; i++) {
+            double x = value_at(type, rows.values, base + e + i);
+            sums[i] = product + rows.indices[base + e + i];
+            terms[i] = (squared ? x * x : x) * values[owners[e + i]];
         }
+        for (int i = 0; i < BATCH; i++)
+            *sums[i] += terms[i];
+    }
+    for (; e < count; e++) {
+        double x = value_at(type, rows.values, base + e);
+        product[rows.indices[base + e]] += (squared ? x * x : x) * values[owners[e]];
     }
 }
 
@@ -99,9 +113,9 @@ SPECIALISED void multiply(ValueType type, const double *shift, const RowBlock *b
                           const double *coefficients, double *values) {
     const Rows rows = *block->rows;
     const int width = block->width;
-    Range span = short_rows(block);
-    if (!shift && span.end > 0) {
-        multiply_short(type, block, span, coefficients, values);
+    Range run = short_rows(block);
+    if (!shift && run.end > 0) {
+        multiply_short(type, block, run, coefficients, values);
         return;
     }
     for (int pick = 0; pick < block->count; pick++) {
@@ -153,11 +167,11 @@ SPECIALISED void accumulate_rows(ValueType type, const double *shift, bool squar
 
 SPECIALISED void accumulate(ValueType type, const RowBlock *block, const double *values,
                             bool squared, double *product) {
-    Range span = short_rows(block);
-    if (span.end > 0 && squared)
-        accumulate_short(type, true, block, span, values, product);
-    else if (span.end > 0)
-        accumulate_short(type, false, block, span, values, product);
+    Range run = short_rows(block);
+    if (run.end > 0 && squared)
+        accumulate_short(type, true, block, run, values, product);
+    else if (run.end > 0)
+        accumulate_short(type, false, block, run, values, product);
     else if (block->width > 1)
         accumulate_rows(type, NULL, squared, block->width, block, values, product);
     else if (squared)

@@ -29,5 +29,9 @@ static void gap(const Loss *loss, int rows, const double *y, const double *eta, 
                                    : INFINITY;
 }
 
-const LossType gamma_loss = {
-    .name = "gamma", .target = TARGET_POSITIVE, .link = LINK_LOG, .evaluate = evaluate, .gap = gap};
+const LossType gamma_loss = {.name = "gamma",
+                             .target = TARGET_POSITIVE,
+                             .link = LINK_LOG,
+                             .under_chi_square = true,
+                             .evaluate = evaluate,
+                             .gap = gap};

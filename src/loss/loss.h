@@ -43,6 +43,9 @@ struct LossType {
     Link link;
     bool quadratic; /* ℓ″ is the constant 1 */
 
+    /* Fenchel's gap is at most (θ − ℓ′)² / ℓ″ between 0 and ℓ′ ± ℓ″, as χ² bounds a divergence. */
+    bool under_chi_square;
+
     /* value (rows), slope = ∂ℓ/∂η and curvature c (rows × K). The Hessian in η is diag(c), less
      * ccᵀ under LINK_SOFTMAX. */
     void (*evaluate)(const Loss *loss, int rows, const double *y, const double *eta, double *value,

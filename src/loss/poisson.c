@@ -40,5 +40,6 @@ static void gap(const Loss *loss, int rows, const double *y, const double *eta, 
 const LossType poisson_loss = {.name = "poisson",
                                .target = TARGET_NONNEGATIVE,
                                .link = LINK_LOG,
+                               .under_chi_square = true,
                                .evaluate = evaluate,
                                .gap = gap};

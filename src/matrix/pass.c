@@ -54,7 +54,7 @@ static int block_rows(const Pass *pass) {
     const Matrix *matrix = pass->matrix;
     if (matrix_is_sparse(matrix)) {
         int64_t row_entries = matrix_entries(matrix) / max_count(matrix->rows, 1) + 1;
-        return (int)max_count(16, min_count(PASS_BLOCK_ROWS, 8192 / row_entries));
+        return (int)max_count(16, min_count(PASS_BLOCK_ROWS, 6144 / row_entries));
     }
     int64_t cached_bytes = pass->coefficients ? 96 << 10 : 32 << 10;
     int64_t rows = cached_bytes / max_count(1, matrix->columns * value_size(matrix->type));
@@ -80,6 +80,15 @@ static const char *next_block(const Pass *pass, int64_t first, int count, int ha
            (2 * (first + count) + (int64_t)half * count) * row_bytes / 2;
 }
 
+static int pick_rows(const double *weights, int count, int32_t *picks) {
+    int picked = 0;
+    for (int i = 0; i < count; i++) {
+        picks[picked] = i;
+        picked += weights[i] > 0;
+    }
+    return picked;
+}
+
 static void run_part(const PassSpace *space, const Pass *pass, const double *coefficients,
                      int parts, int part) {
     const Kernels *kernels = space->kernels;
@@ -96,16 +105,14 @@ static void run_part(const PassSpace *space, const Pass *pass, const double *coe
         memset(squares, 0, sums_bytes);
 
     int32_t picks[PASS_BLOCK_ROWS];
+    for (int i = 0; i < PASS_BLOCK_ROWS; i++)
+        picks[i] = i;
     RowBlock block = {.rows = pass->matrix, .picks = picks, .width = pass->width};
     Range rows = matrix_part(pass->matrix, parts, part);
     int height = block_rows(pass);
     for (block.first = rows.begin; block.first < rows.end; block.first += height) {
         int count = (int)min_count(height, rows.end - block.first);
-        block.count = 0;
-        for (int i = 0; i < count; i++) {
-            picks[block.count] = i;
-            block.count += !pass->weights || pass->weights[block.first + i] != 0;
-        }
+        block.count = pass->weights ? pick_rows(pass->weights + block.first, count, picks) : count;
 
         if (block.count < count)
             memset(values, 0, (size_t)count * (size_t)pass->width * sizeof *values);

@@ -211,11 +211,29 @@ static Gap squares_gap(Problem *problem, Dual *dual, const Totals *totals, doubl
     return (Gap){.value = isnan(value) ? INFINITY : larger(0, value), .exists = true};
 }
 
+/* With nothing free but an intercept, θ − ℓ′ = −(1 − s) ℓ′ − s ℓ″ t, and the totals give its χ².
+ * NaN where the rows would give a much smaller gap. */
+static double chi_square_gap(Problem *problem, Dual *dual, const Totals *totals, double slack) {
+    double slope = dual->gradient[0], t = slope == 0 ? 0 : slope / totals->curvature;
+    if (!(fabs(t) < 0.1))
+        return NAN;
+    dual->radius = fabs(t) * sqrt(totals->curvature_squares);
+    double s = dual->scale = dual_feasible_scale(dual);
+    double of_penalty = dual_gap(dual, slack, problem->scratch);
+    double of_rows = (s < 1 ? (1 - s) * (1 - s) * totals->pearson : 0) + s * (2 - s) * t * slope;
+    return of_rows <= of_penalty + slack ? larger(0, of_penalty + of_rows) : NAN;
+}
+
 static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double slack) {
     GapSpace *space = problem->gap_space;
     if (!problem_gap_reads_rows(problem, dual->lambda))
         return squares_gap(problem, dual, totals, slack);
     int count = list_free(problem, dual);
+    if (problem->spec.loss.type->under_chi_square && count == problem->spec.intercept) {
+        double value = chi_square_gap(problem, dual, totals, slack);
+        if (isfinite(value))
+            return (Gap){.value = value, .exists = true};
+    }
     double sums[SUM_COUNT] = {0};
     double step_error = count > 0 ? newton_step(problem, count, dual->gradient, totals) : 0;
     if (count < 0 || isnan(step_error))

@@ -42,8 +42,13 @@ static void weigh_rows(const Problem *problem, int64_t first, int count, const d
     for (int64_t i = 0; outputs > 1 && i < count; i++)
         for (int k = 0; k < outputs; k++)
             sums[k] += multipliers[i * outputs + k];
-    Totals own = {loss, loss, totals[WEIGHED_CURVATURE] / outputs, totals[WEIGHED_SLOPE_SQUARES],
-                  totals[WEIGHED_ETA_SQUARES]};
+    Totals own = {loss,
+                  loss,
+                  totals[WEIGHED_CURVATURE] / outputs,
+                  totals[WEIGHED_SLOPE_SQUARES],
+                  totals[WEIGHED_ETA_SQUARES],
+                  totals[WEIGHED_CURVATURE_SQUARES],
+                  totals[WEIGHED_PEARSON]};
     double added[TOTALS_ROOM];
     memcpy(added, &own, sizeof added);
     for (int i = 0; i < TOTALS_ROOM; i++)

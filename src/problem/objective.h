@@ -29,6 +29,7 @@ typedef struct {
     double curvature;     /* of the Hessian's diagonal in η, averaged over the K outputs */
     double slope_squares; /* ‖ℓ′‖² */
     double magnitude;     /* curvature × the squares of what η sums, for its rounding error */
+    double curvature_squares, pearson; /* ℓ″² and ℓ′²/ℓ″, for a gap that reads no rows */
 } Totals;
 
 /* Arrays that a reduction fills need this much room past their end. */
@@ -141,7 +142,9 @@ static inline double coupling_entry(const Problem *problem, int64_t c, int64_t o
 
 /* For least squares: the totals where the loss is known without a pass. */
 static inline Totals squares_totals(const Totals *before, double loss) {
-    return (Totals){loss, loss, before->curvature, 2 * loss, before->magnitude};
+    return (Totals){
+        loss,    loss, before->curvature, 2 * loss, before->magnitude, before->curvature_squares,
+        2 * loss};
 }
 
 /* The rounding error of F, and the least decrease of F that a gradient can tell from none. */
