@@ -2,21 +2,13 @@
 
 #include "penalty/root.h"
 
-#include <float.h>
-
-/* One coordinate's problem: minimise curvature · z²/2 − pull · z + kink |z| + term(z). */
-typedef struct {
-    Term term;
-    double curvature, pull, kink;
-} Scalar;
-
-static void add_multiplier(Scalar *scalar, ConstraintKind kind, double multiplier) {
-    if (kind == CONSTRAINT_L2_BALL)
-        scalar->curvature += multiplier;
-    else if (kind == CONSTRAINT_L1_BALL)
-        scalar->kink = multiplier;
-    else
-        scalar->pull -= multiplier;
+double constraint_change(const Penalty *penalty, const double *from, const double *to) {
+    double change = 0;
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++)
+        change += penalty->constraint.kind == CONSTRAINT_L2_BALL
+                      ? (to[c] - from[c]) * (to[c] + from[c]) / 2
+                      : fabs(to[c]) - fabs(from[c]);
+    return change;
 }
 
 static inline Scalar scalar_at(const Prox *prox, int64_t c, double multiplier) {
@@ -24,16 +16,7 @@ static inline Scalar scalar_at(const Prox *prox, int64_t c, double multiplier) {
     Scalar scalar = {.term = penalty_term(prox->penalty, prox->lambda, c),
                      .curvature = curvature,
                      .pull = curvature * prox->point[c] - (prox->gradient ? prox->gradient[c] : 0)};
-    if (multiplier != 0 && c >= prox->penalty->intercepts)
-        add_multiplier(&scalar, prox->penalty->constraint.kind, multiplier);
-    return scalar;
-}
-
-static inline double scalar_minimiser(Scalar scalar) {
-    double positive = term_minimiser(scalar.term, scalar.curvature, scalar.pull - scalar.kink);
-    if (scalar.kink == 0 || positive > 0)
-        return positive;
-    return smaller(0, term_minimiser(scalar.term, scalar.curvature, scalar.pull + scalar.kink));
+    return with_multiplier(scalar, prox->penalty, c, multiplier);
 }
 
 /* The force on z at `rest`, less the term's own. */
@@ -96,17 +79,13 @@ static void prox_blocks(const Prox *prox, double multiplier) {
         prox_group(prox, penalty_group(penalty, prox->lambda, g), multiplier);
 }
 
-/* Inside a ball by a margin, so that the norm is within it in whatever order it is summed. */
-static const double ball_margin = 16 * DBL_EPSILON;
-
 static double excess_at(void *context, double multiplier) {
     const Prox *prox = context;
     prox_blocks(prox, multiplier);
-    double excess = penalty_excess(prox->penalty, prox->result);
-    ConstraintKind kind = prox->penalty->constraint.kind;
-    if (kind == CONSTRAINT_L2_BALL && excess > -1 && isfinite(excess))
+    double excess = constraint_overshoot(prox->penalty, prox->result);
+    if (prox->penalty->constraint.kind == CONSTRAINT_L2_BALL && excess > -1 && isfinite(excess))
         excess /= 1 + excess; /* 1 − R/‖z‖ is nearly linear in μ */
-    return kind == CONSTRAINT_SIMPLEX ? excess : excess + ball_margin;
+    return excess;
 }
 
 /* The search ends a rounding error below the sum; the freest coordinate takes up the rest. */
@@ -146,12 +125,12 @@ double prox_solve_near(const Prox *prox, double hint) {
     double reach = hint != 0 ? fabs(hint) / 128 : multiplier_scale(prox);
     double least = kind == CONSTRAINT_SIMPLEX ? -1e200 : 0;
     double low = hint != 0 ? hint - reach : 0, high = hint + reach;
-    while (low > least && excess_at(&search, low) < -1e-14) {
+    while (low > least && excess_at(&search, low) < -CONSTRAINT_TOLERANCE) {
         high = low;
         low = larger(least, low - reach);
         reach *= 4;
     }
-    double multiplier = root_above(excess_at, &search, low, high, 1e-14);
+    double multiplier = root_above(excess_at, &search, low, high, CONSTRAINT_TOLERANCE);
     if (kind == CONSTRAINT_SIMPLEX)
         complete_sum(prox);
     return multiplier;

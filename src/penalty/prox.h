@@ -4,6 +4,50 @@
 
 #include "penalty/penalty.h"
 
+#include <float.h>
+
+/* One coordinate's problem: minimise curvature · z²/2 − pull · z + kink |z| + term(z). */
+typedef struct {
+    Term term;
+    double curvature, pull, kink;
+} Scalar;
+
+static inline Scalar with_multiplier(Scalar scalar, const Penalty *penalty, int64_t c,
+                                     double multiplier) {
+    if (multiplier == 0 || c < penalty->intercepts)
+        return scalar;
+    if (penalty->constraint.kind == CONSTRAINT_L2_BALL)
+        scalar.curvature += multiplier;
+    else if (penalty->constraint.kind == CONSTRAINT_L1_BALL)
+        scalar.kink = multiplier;
+    else
+        scalar.pull -= multiplier;
+    return scalar;
+}
+
+static inline double scalar_minimiser(Scalar scalar) {
+    double positive = term_minimiser(scalar.term, scalar.curvature, scalar.pull - scalar.kink);
+    if (scalar.kink == 0 || positive > 0)
+        return positive;
+    return smaller(0, term_minimiser(scalar.term, scalar.curvature, scalar.pull + scalar.kink));
+}
+
+/* How much what μ multiplies grows from one point to the other, without the cancellation. */
+double constraint_change(const Penalty *penalty, const double *from, const double *to);
+
+/* That growth for a relative excess of 1. */
+static inline double constraint_unit(Constraint constraint) {
+    return constraint.size * (constraint.kind == CONSTRAINT_L2_BALL ? constraint.size : 1);
+}
+
+/* The excess that a search for μ brings to 0, within the tolerance. A ball is left a margin, so
+ * that the norm is within it in whatever order it is summed. */
+#define CONSTRAINT_TOLERANCE 1e-14
+static inline double constraint_overshoot(const Penalty *penalty, const double *x) {
+    return penalty_excess(penalty, x) +
+           (penalty->constraint.kind == CONSTRAINT_SIMPLEX ? 0 : 16 * DBL_EPSILON);
+}
+
 /* minimise gradient·(z − point) + Σ dⱼ (zⱼ − pointⱼ)² / 2 + h(z) over the admitted z,
  * where d = stiffness × diagonal > 0 */
 typedef struct {

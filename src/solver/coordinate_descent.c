@@ -54,7 +54,7 @@ static double update_group(Subproblem view, Group group, const Scratch *scratch)
         scratch->slope[group.members[i]] = subproblem_slope(model, group.members[i]);
     prox_group(&(Prox){model->penalty, model->lambda, model->z, scratch->slope, scratch->stiffness,
                        1, scratch->trial},
-               group, 0);
+               group, model->multiplier);
     for (int64_t i = 0; i < group.size; i++) {
         int64_t a = group.members[i];
         double move = scratch->trial[a] - model->z[a];
@@ -81,10 +81,12 @@ static double sweep_range(const Subproblem *shared, const Scratch *scratch, Rang
         }
         Term term = penalty_term(&penalty, model->lambda, a);
         double z = model->z[a], slope = subproblem_slope(model, a);
-        if (z == term.mean && fabs(slope) <= term.l1)
+        if (z == term.mean && fabs(slope) <= term.l1 && model->multiplier == 0)
             continue;
-        double best = term_minimiser(term, diagonal[a], diagonal[a] * z - slope);
-        gain += (diagonal[a] + term.l2) * (best - z) * (best - z) / 2;
+        Scalar scalar = with_multiplier((Scalar){term, diagonal[a], diagonal[a] * z - slope, 0},
+                                        &penalty, a, model->multiplier);
+        double best = scalar_minimiser(scalar);
+        gain += (scalar.curvature + term.l2) * (best - z) * (best - z) / 2;
         subproblem_move(model, a, best);
     }
     return gain;

@@ -21,7 +21,7 @@ struct Face {
     int factored_size;
     int32_t *factored;
     int64_t version;
-    double ridge;
+    double ridge, ball_ridge;
 };
 
 Face *face_reserve(const Metric *metric, Pool *pool) {
@@ -113,7 +113,8 @@ static bool factor_block(const Subproblem *model, const Face *face, int block, d
         for (int64_t j = 0; j <= i; j++)
             matrix[i * size + j] = gram_entry(&gram, row, metric->places[members[j]] - first);
         matrix[i * size + i] *= 1 + damping;
-        matrix[i * size + i] += penalty_term(model->penalty, model->lambda, members[i]).l2;
+        matrix[i * size + i] += penalty_term(model->penalty, model->lambda, members[i]).l2 +
+                                multiplier_term(model, members[i]).curvature;
     }
     if (has_groups(model))
         add_group_hessians(model, face, block, matrix);
@@ -123,8 +124,10 @@ static bool factor_block(const Subproblem *model, const Face *face, int block, d
 static bool factor(const Subproblem *model, Face *face) {
     size_t bytes = (size_t)face->size * sizeof *face->members;
     double ridge = model->lambda * (1 - model->penalty->l1_ratio), *matrix = face->factors;
-    if (face->version == model->metric->now.version && face->ridge == ridge && !has_groups(model) &&
-        face->factored_size == face->size && memcmp(face->factored, face->members, bytes) == 0)
+    double ball_ridge = multiplier_term(model, model->penalty->intercepts).curvature;
+    if (face->version == model->metric->now.version && face->ridge == ridge &&
+        face->ball_ridge == ball_ridge && !has_groups(model) && face->factored_size == face->size &&
+        memcmp(face->factored, face->members, bytes) == 0)
         return true;
     face->version = 0;
     for (int block = 0; block < model->metric->blocks; block++) {
@@ -141,6 +144,7 @@ static bool factor(const Subproblem *model, Face *face) {
     face->factored_size = face->size;
     face->version = has_groups(model) ? 0 : model->metric->now.version;
     face->ridge = ridge;
+    face->ball_ridge = ball_ridge;
     return true;
 }
 
@@ -193,9 +197,10 @@ static void newton_step(const Subproblem *model, Face *face) {
     for (int i = 0; i < face->size; i++) {
         int64_t a = face->members[i];
         Term term = penalty_term(model->penalty, model->lambda, a);
-        double offset = model->z[a] - term.mean;
-        face->step[i] =
-            -(subproblem_slope(model, a) + copysign(term.l1, offset) + term.l2 * offset);
+        Scalar tie = multiplier_term(model, a);
+        double z = model->z[a], offset = z - term.mean;
+        face->step[i] = tie.pull - copysign(tie.kink, z) - tie.curvature * z -
+                        (subproblem_slope(model, a) + copysign(term.l1, offset) + term.l2 * offset);
     }
     for (int64_t g = 0; has_groups(model) && g < model->penalty->groups; g++) {
         Group group = penalty_group(model->penalty, model->lambda, g);

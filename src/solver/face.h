@@ -8,16 +8,25 @@ typedef struct {
     double lower, upper;
 } Piece;
 
+static inline Scalar multiplier_term(const Subproblem *model, int64_t a) {
+    return with_multiplier((Scalar){0}, model->penalty, a, model->multiplier);
+}
+
+static inline Piece piece_beside(Piece piece, double kink, double z) {
+    return z > kink ? (Piece){larger(piece.lower, kink), piece.upper}
+                    : (Piece){piece.lower, smaller(piece.upper, kink)};
+}
+
 /* The interval around z on which coordinate a's penalty is smooth; z alone at a kink or bound. */
 static inline Piece piece_around(const Subproblem *model, int64_t a, double z) {
     Term term = penalty_term(model->penalty, model->lambda, a);
     bool grouped = model->lambda > 0 && penalty_in_group(model->penalty, a);
-    if (z <= term.lower || z >= term.upper || (z == term.mean && (term.l1 > 0 || grouped)))
-        return (Piece){z, z};
-    if (term.l1 == 0)
-        return (Piece){term.lower, term.upper};
-    return z > term.mean ? (Piece){larger(term.lower, term.mean), term.upper}
-                         : (Piece){term.lower, smaller(term.upper, term.mean)};
+    Piece piece = {term.lower, term.upper};
+    if (term.l1 > 0 || (grouped && z == term.mean))
+        piece = piece_beside(piece, term.mean, z);
+    if (multiplier_term(model, a).kink > 0)
+        piece = piece_beside(piece, 0, z);
+    return z > piece.lower && z < piece.upper ? piece : (Piece){z, z};
 }
 
 Face *face_reserve(const Metric *metric, Pool *pool);

@@ -6,6 +6,8 @@ void subproblem_reserve(Subproblem *model, int64_t capacity, Pool *pool) {
     int64_t response = RANK + model->metric->place_capacity;
     model->z = POOL_NEW(pool, double, capacity + 2);
     model->response = POOL_NEW(pool, double, response);
+    if (model->penalty->constraint.kind != CONSTRAINT_NONE)
+        model->sides = POOL_NEW(pool, double, 2 * capacity);
     model->scratch = POOL_NEW(pool, double, SUBPROBLEM_VECTORS *max_count(capacity, response));
 }
 
@@ -25,6 +27,8 @@ double subproblem_value(const Subproblem *model) {
     double linear = 0;
     for (int64_t a = 0; a < model->penalty->count; a++)
         linear += model->gradient[a] * (model->z[a] - model->x[a]);
+    if (model->multiplier != 0)
+        linear += model->multiplier * constraint_change(model->penalty, model->x, model->z);
     return linear + penalty_change(model->penalty, model->lambda, model->x, model->z) +
            subproblem_curvature(model) / 2;
 }
@@ -34,7 +38,7 @@ void subproblem_jump(Subproblem *model, const double *z) {
         subproblem_move(model, a, z[a]);
 }
 
-static void go_to_start(Subproblem *model) {
+void subproblem_rewind(Subproblem *model) {
     memcpy(model->z, model->x, (size_t)model->penalty->count * sizeof(double));
     memset(model->response, 0, (size_t)response_length(model) * sizeof(double));
 }
@@ -48,14 +52,14 @@ static double try_guess(Subproblem *model, const double *guess) {
     double gain = -subproblem_value(model);
     if (gain > 0)
         return gain;
-    go_to_start(model);
+    subproblem_rewind(model);
     return 0;
 }
 
 void subproblem_solve(Subproblem *model, const double *guess, Accuracy accuracy) {
     model->has_gram = model->metric->now.shape != METRIC_DIAGONAL;
     model->has_pairs = pairs_count(model->pairs) > 0;
-    go_to_start(model);
+    subproblem_rewind(model);
     if (model->penalty->constraint.kind == CONSTRAINT_NONE)
         descend_by_coordinates(model, guess ? try_guess(model, guess) : 0, accuracy);
     else

@@ -13,6 +13,7 @@ typedef struct {
     const Pairs *pairs;
     const Penalty *penalty;
     double lambda;
+    double multiplier; /* of a ball or simplex, whose term q includes while that is searched for */
     const double *x, *gradient;
 
     /* z, and B (z − x) in two parts: RANK signed sums against the pairs' factors, then for a Gram
@@ -22,6 +23,7 @@ typedef struct {
     Range chunk; /* if not empty, moves update only these places of the response */
 
     double *scratch; /* SUBPROBLEM_VECTORS × the longer of z and response */
+    double *sides;   /* two points, for that search */
     Face *face;
 } Subproblem;
 
@@ -41,6 +43,8 @@ void subproblem_solve(Subproblem *model, const double *guess, Accuracy accuracy)
 double subproblem_value(const Subproblem *model);
 /* (z − x)ᵀ B (z − x) */
 double subproblem_curvature(const Subproblem *model);
+/* Moves z to x. */
+void subproblem_rewind(Subproblem *model);
 /* Moves all of z. */
 void subproblem_jump(Subproblem *model, const double *z);
 
