@@ -16,6 +16,7 @@ struct Face {
     double *solved_pairs;            /* RANK × size: A⁻¹U */
     double capacitance[RANK * RANK]; /* (S + UᵀA⁻¹U)⁻¹ */
     double *step, *fixings, *origin; /* fixings: MOST_FIXED × size */
+    double *radial;                  /* for a group's member, the derivative of its norm */
 
     /* What the factors were made from, so that an unchanged face keeps them. */
     int factored_size;
@@ -35,6 +36,7 @@ Face *face_reserve(const Metric *metric, Pool *pool) {
                        .solved_pairs = POOL_NEW(pool, double, RANK *capacity),
                        .step = POOL_NEW(pool, double, capacity),
                        .fixings = POOL_NEW(pool, double, MOST_FIXED *capacity),
+                       .radial = POOL_NEW(pool, double, capacity),
                        .origin = POOL_NEW(pool, double, capacity),
                        .factored = POOL_NEW(pool, int32_t, capacity)};
     return face;
@@ -205,62 +207,107 @@ static void newton_step(const Subproblem *model, Face *face) {
     for (int64_t g = 0; has_groups(model) && g < model->penalty->groups; g++) {
         Group group = penalty_group(model->penalty, model->lambda, g);
         double norm = group_norm(model->penalty, group, model->z);
-        for (int64_t m = 0; m < group.size; m++)
-            if (face->index_of[group.members[m]] >= 0)
-                face->step[face->index_of[group.members[m]]] -=
-                    group.weight * norm_slope(model, group.members[m], norm);
+        for (int64_t m = 0; m < group.size; m++) {
+            int i = face->index_of[group.members[m]];
+            if (i < 0)
+                continue;
+            face->radial[i] = norm_slope(model, group.members[m], norm);
+            face->step[i] -= group.weight * face->radial[i];
+        }
     }
     solve(model, face, face->step);
 }
 
-/* Advances `target` along the step to the first end of a piece; returns who got there, or -1. */
-static int advance(const Subproblem *model, const Face *face, double *target) {
-    double reach = 1, end = 0;
-    int first = -1;
+/* What ends a straight move: coordinate `index` of the face reaching `end`, or a group's norm, as
+ * linearised at z, reaching 0. Past that the quadratic model of the norm is meaningless. */
+typedef struct {
+    int index;   /* -1 for a group */
+    Group group; /* empty for a coordinate */
+    double end, reach;
+} Stop;
+
+/* How fast a move along `vector` changes what the stop holds. */
+static double stop_rate(const Face *face, const Stop *stop, const double *vector) {
+    double rate = stop->index >= 0 ? vector[stop->index] : 0;
+    for (int64_t m = 0; m < stop->group.size; m++) {
+        int i = face->index_of[stop->group.members[m]];
+        rate += i >= 0 ? face->radial[i] * vector[i] : 0;
+    }
+    return rate;
+}
+
+/* The first stop on the way from `target`; its reach is 1 if there is none. */
+static Stop first_stop(const Subproblem *model, const Face *face, const double *target) {
+    Stop first = {.index = -1, .reach = 1};
     for (int i = 0; i < face->size; i++) {
         int64_t a = face->members[i];
         Piece piece = piece_around(model, a, model->z[a]);
         double limit = face->step[i] > 0 ? piece.upper : piece.lower;
-        if (fabs(limit - target[a]) < reach * fabs(face->step[i])) {
-            reach = larger(0, (limit - target[a]) / face->step[i]);
-            end = limit;
-            first = i;
-        }
+        if (fabs(limit - target[a]) < first.reach * fabs(face->step[i]))
+            first =
+                (Stop){i, .end = limit, .reach = larger(0, (limit - target[a]) / face->step[i])};
     }
-    for (int i = 0; i < face->size; i++) {
-        int64_t a = face->members[i];
-        Piece piece = piece_around(model, a, model->z[a]);
-        target[a] =
-            i == first ? end : clamp(target[a] + reach * face->step[i], piece.lower, piece.upper);
-        face->step[i] *= 1 - reach;
+    for (int64_t g = 0; has_groups(model) && g < model->penalty->groups; g++) {
+        Stop stop = {.index = -1, .group = penalty_group(model->penalty, model->lambda, g)};
+        double norm = group_norm(model->penalty, stop.group, model->z), left = norm;
+        for (int64_t m = 0; m < stop.group.size; m++) {
+            int64_t a = stop.group.members[m], i = face->index_of[a];
+            left += i >= 0 ? face->radial[i] * (target[a] - model->z[a]) : 0;
+        }
+        stop.reach = -left / stop_rate(face, &stop, face->step);
+        if (left > 1e-9 * norm && stop.reach > 0 && stop.reach < first.reach)
+            first = stop;
     }
     return first;
 }
 
-/* Fixing coordinate i subtracts from the step a multiple of column i of B⁻¹, taken with the
- * earlier ones already fixed; no new factor is needed. */
+static void advance(const Subproblem *model, const Face *face, const Stop *stop, double *target) {
+    for (int i = 0; i < face->size; i++) {
+        int64_t a = face->members[i];
+        Piece piece = piece_around(model, a, model->z[a]);
+        target[a] = i == stop->index
+                        ? stop->end
+                        : clamp(target[a] + stop->reach * face->step[i], piece.lower, piece.upper);
+        face->step[i] *= 1 - stop->reach;
+    }
+}
+
+/* Subtracts from `vector` the multiple of the stop's column that leaves the stop in place. */
+static void hold(const Subproblem *model, const Stop *stop, const double *column, double *vector) {
+    const Face *face = model->face;
+    model->metric->problem->kernels->add(
+        face->size, -stop_rate(face, stop, vector) / stop_rate(face, stop, column), VALUE_DOUBLE,
+        column, vector);
+}
+
+/* A stop's column is B⁻¹ times its normal, taken with the earlier stops already held; no new
+ * factor is needed. */
 static void walk(const Subproblem *model, const Face *face, double *target) {
-    const Kernels *kernels = model->metric->problem->kernels;
-    int fixed[MOST_FIXED];
+    Stop stops[MOST_FIXED + 1];
     for (int64_t count = 0;; count++) {
-        int i = advance(model, face, target);
-        if (i < 0 || count == MOST_FIXED)
+        const Stop *stop = &stops[count];
+        stops[count] = first_stop(model, face, target);
+        advance(model, face, stop, target);
+        if (stop->reach == 1 || count == MOST_FIXED)
             return;
         double *column = face->fixings + count * face->size;
         memset(column, 0, (size_t)face->size * sizeof *column);
-        column[i] = 1;
-        solve(model, face, column);
-        for (int64_t earlier = 0; earlier < count; earlier++) {
-            const double *other = face->fixings + earlier * face->size;
-            kernels->add(face->size, -column[fixed[earlier]] / other[fixed[earlier]], VALUE_DOUBLE,
-                         other, column);
+        if (stop->index >= 0)
+            column[stop->index] = 1;
+        for (int64_t m = 0; m < stop->group.size; m++) {
+            int i = face->index_of[stop->group.members[m]];
+            if (i >= 0)
+                column[i] = face->radial[i];
         }
-        if (!(column[i] > 0))
+        solve(model, face, column);
+        for (int64_t earlier = 0; earlier < count; earlier++)
+            hold(model, &stops[earlier], face->fixings + earlier * face->size, column);
+        if (!(stop_rate(face, stop, column) > 0))
             return;
-        kernels->add(face->size, -face->step[i] / column[i], VALUE_DOUBLE, column, face->step);
-        fixed[count] = i;
+        hold(model, stop, column, face->step);
         for (int64_t earlier = 0; earlier <= count; earlier++)
-            face->step[fixed[earlier]] = 0;
+            if (stops[earlier].index >= 0)
+                face->step[stops[earlier].index] = 0;
     }
 }
 
