@@ -19,6 +19,8 @@ set(PROXFIT_DATA_DIR "" CACHE PATH "Folder of public data sets; adds the tests l
 add_compile_definitions(_GNU_SOURCE PROXFIT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -fno-math-errno -fno-trapping-math -ffp-contract=off)
+# clang warns of each `omp simd` loop that stays scalar, as those for rare value types may.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 if(PROXFIT_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -43,7 +43,7 @@ if(NOT CMAKE_CROSSCOMPILING)
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endif()
 
-set(CPACK_PACKAGE_CONTACT "proxfit maintainers" CACHE STRING "The Debian package's Maintainer field")
+set(CPACK_PACKAGE_CONTACT "${PROJECT_NAME}" CACHE STRING "The Debian package's Maintainer field")
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_DESCRIPTION
