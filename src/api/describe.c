@@ -93,7 +93,7 @@ static void add_checkpoint(pf_facts *facts, const pf_model *model, const Checkpo
     add_problem(facts, "checkpoint", model);
     add_count(facts, "fold", at->fold);
     add_count(facts, "folds", at->folds);
-    add_count(facts, "fit", at->fit);
+    add_count(facts, "fit", at->fit + 1);
     add_count(facts, "fits", at->fits);
     add_real(facts, "lambda", at->lambda);
     add_real(facts, "gap", at->gap);

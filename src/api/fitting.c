@@ -10,8 +10,7 @@ pf_data *pf_data_read(pf_context *context, const char *const *paths, int path_co
 }
 
 void pf_data_destroy(pf_data *data) {
-    if (data)
-        data_destroy(data);
+    data_destroy(data);
 }
 
 static Job job_of(pf_context *context, const pf_options *options, bool cross_validate) {
@@ -31,11 +30,7 @@ static pf_model *run_job(pf_context *context, const pf_data *data, const pf_opti
                          bool cross_validate, pf_error *error) {
     begin_job(context, error);
     Job job = job_of(context, options, cross_validate);
-    double write_seconds = 0;
-    pf_model *model = fit_check(&job, error) ? fit_run(&job, data, &write_seconds, error) : NULL;
-    if (model)
-        model->write_seconds = write_seconds;
-    return model;
+    return fit_check(&job, error) ? fit_run(&job, data, error) : NULL;
 }
 
 pf_model *pf_fit(pf_context *context, const pf_data *data, const pf_options *options,

@@ -176,9 +176,9 @@ static void list_coefficients(Session *session, const pf_model *model, int fit, 
 }
 
 static void draw_report(Session *session, const pf_model *model, int fit, FILE *stream) {
-    const char *path = session->invocation.operands[0], *slash = strrchr(path, '/');
+    const char *title = basename(session->invocation.operands[0]);
     if (session->speaks)
-        (void)pf_write_report(stream, model, fit, slash ? slash + 1 : path, &session->error);
+        (void)pf_write_report(stream, model, fit, title, &session->error);
 }
 
 void run_listing(Session *session) {

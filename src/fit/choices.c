@@ -1,26 +1,21 @@
 #include "fit/choices.h"
 
 #include "base/number.h"
+#include "options/table.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { DEFAULT_PATH_LENGTH = 100, FEATURES_FOR_ALL_DIGITS = 1000 };
+enum { FEATURES_FOR_ALL_DIGITS = 1000 };
 
 static bool is(const char *choice, const char *name) {
     return choice && strcmp(choice, name) == 0;
 }
 
-/* A real with a default counts as given once it differs from it. */
-static bool differs(double value, double usual) {
-    return !isnan(value) && value != usual;
-}
-
 static bool choose_loss(Choices *choices, const pf_options *options, pf_error *error) {
     const LossType *loss = choices->loss = options->loss ? loss_named(options->loss) : NULL;
     if (!loss)
-        return fail_usage(error, "choose a loss: --loss squared, logistic, binomial, multinomial, "
-                                 "poisson, gamma, tweedie, huber or squared-hinge");
+        return fail_usage(error, "choose a loss: --loss %s", option_named("loss", error)->value);
     bool huber = is(loss->name, "huber"), tweedie = is(loss->name, "tweedie");
     bool multinomial = loss->target == TARGET_CLASSES;
     choices->loss_parameter = huber ? options->huber_delta : tweedie ? options->tweedie_power : 0;
@@ -28,9 +23,10 @@ static bool choose_loss(Choices *choices, const pf_options *options, pf_error *e
         bool misplaced;
         const char *option, *needs;
     } rules[] = {
-        {differs(options->huber_delta, 1) && !huber, "--huber-delta", "huber"},
-        {differs(options->tweedie_power, 1.5) && !tweedie, "--tweedie-power", "tweedie"},
-        {differs(options->noise_variance, 1) && !loss->quadratic, "--noise-variance", "squared"},
+        {options_changed(options, "huber-delta") && !huber, "--huber-delta", "huber"},
+        {options_changed(options, "tweedie-power") && !tweedie, "--tweedie-power", "tweedie"},
+        {options_changed(options, "noise-variance") && !loss->quadratic, "--noise-variance",
+         "squared"},
         {options->positive && loss->target != TARGET_TWO_LABELS, "--positive",
          "logistic or squared-hinge"},
         {options->trials && loss->target != TARGET_PROPORTION, "--trials", "binomial"},
@@ -63,9 +59,8 @@ static bool choose_prior(Choices *choices, const pf_options *options, pf_error *
         if (given[prior])
             choices->prior = prior;
     }
-    choices->noise_variance = isnan(options->noise_variance) ? 1 : options->noise_variance;
-    choices->prior_strength = choices->noise_variance / spread[choices->prior];
-    if (!choices->prior && choices->noise_variance != 1)
+    choices->prior_strength = options->noise_variance / spread[choices->prior];
+    if (!choices->prior && options_changed(options, "noise-variance"))
         return fail_usage(error, "--noise-variance weighs the data against a prior; add "
                                  "--prior-variance, --prior-scale or --prior-covariance");
     if (choices->prior && options->lambda.count > 0)
@@ -105,11 +100,11 @@ static bool check_penalty(Choices *choices, const pf_options *options, pf_error 
     for (int i = 0; i < options->lambda.count; i++)
         positive_lambda |= options->lambda.values[i] > 0;
     choices->only_zero = choices->no_penalty || (options->lambda.count > 0 && !positive_lambda);
-    const char *needless = positive_lambda                   ? "--lambda"
-                           : options->unpenalized.count > 0  ? "--unpenalized"
-                           : options->group_classes          ? "--group-classes"
-                           : differs(options->prior_mean, 0) ? "--prior-mean"
-                                                             : NULL;
+    const char *needless = positive_lambda                          ? "--lambda"
+                           : options->unpenalized.count > 0         ? "--unpenalized"
+                           : options->group_classes                 ? "--group-classes"
+                           : options_changed(options, "prior-mean") ? "--prior-mean"
+                                                                    : NULL;
     if (choices->no_penalty && needless)
         return fail_usage(error, "%s has no effect with --penalty none; leave one of them out",
                           needless);
@@ -125,7 +120,7 @@ static bool check_path(Choices *choices, const pf_options *options, pf_error *er
                            : choices->prior          ? prior_options[choices->prior]
                                                      : NULL;
     choices->automatic_path = !fixed_by;
-    if (fixed_by && (options->path_length != DEFAULT_PATH_LENGTH || !isnan(options->path_ratio)))
+    if (fixed_by && (options_changed(options, "path-length") || !isnan(options->path_ratio)))
         return fail_usage(error, "%s shapes the automatic path, which %s replaces; give only one",
                           isnan(options->path_ratio) ? "--path-length" : "--path-ratio", fixed_by);
     if (fixed_by && options->lambda.count < 2 && options->max_nonzeros > 0)
@@ -141,8 +136,7 @@ static bool check_path(Choices *choices, const pf_options *options, pf_error *er
 
 static bool choose_constraint(Choices *choices, const pf_options *options, pf_error *error) {
     static const char *const names[] = {"", "l2-ball", "l1-ball", "simplex"};
-    if (options->lower > options->upper || options->lower == INFINITY ||
-        options->upper == -INFINITY)
+    if (options->lower > options->upper)
         return fail_usage(error, "no coefficient lies between --lower %g and --upper %g",
                           options->lower, options->upper);
     const char *text = options->constraint;

@@ -12,10 +12,9 @@ typedef struct {
     double loss_parameter, l1_ratio;
     Prior prior;
     double prior_strength; /* λ·W */
-    double noise_variance;
-    bool no_penalty;     /* --penalty none */
-    bool only_zero;      /* λ = 0 is the only fit */
-    bool automatic_path; /* the λs come from the data */
+    bool no_penalty;       /* --penalty none */
+    bool only_zero;        /* λ = 0 is the only fit */
+    bool automatic_path;   /* the λs come from the data */
     bool standardize;
     Constraint constraint;
     Method method;

@@ -20,7 +20,7 @@ static bool is_still_named(const Claim *claim) {
 }
 
 bool claim_take(Claim *claim, const char *path, pf_error *error) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = basename(path);
     (void)snprintf(claim->path, sizeof claim->path, "%.*s.%s.lock", (int)(name - path), path, name);
     for (double deadline = clock_seconds() + PATIENCE_SECONDS; clock_seconds() < deadline;) {
         claim->descriptor = open(claim->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);

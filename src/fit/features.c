@@ -270,13 +270,12 @@ static bool build(Builder *builder) {
 
 bool features_terms(PenaltyTerms *terms, const Choices *choices, const pf_options *options,
                     const Schema *schema, Pool *pool, pf_error *error) {
-    double mean = isnan(options->prior_mean) ? 0 : options->prior_mean;
     Builder builder = {.choices = choices,
                        .options = options,
                        .schema = schema,
                        .pool = pool,
                        .error = error,
-                       .usual = {1, options->lower, options->upper, mean}};
+                       .usual = {1, options->lower, options->upper, options->prior_mean}};
     bool built = build(&builder);
     pool_free(&builder.scratch);
     *terms = (PenaltyTerms){.l1_ratio = choices->l1_ratio,

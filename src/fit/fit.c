@@ -3,53 +3,25 @@
 #include "base/clock.h"
 #include "fit/blas_threads.h"
 #include "fit/checkpoint.h"
+#include "options/overwrite.h"
 #include "store/replace.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* NULL if the job keeps no checkpoint, or if the pool refuses. */
-static const char *checkpoint_path(const pf_options *options, Pool *pool) {
-    if (options->checkpoint || !options->output)
-        return options->checkpoint;
-    size_t size = strlen(options->output) + sizeof ".ckpt";
-    char *path = POOL_NEW(pool, char, (int64_t)size);
-    if (path)
-        (void)snprintf(path, size, "%s.ckpt", options->output);
-    return path;
-}
-
-/* Two names can lead to one file before it exists, so this compares the folders' real paths. */
-static bool find_writable(const char *path, char resolved[2 * PATH_MAX], pf_error *error) {
-    Replacement trial;
-    if (!replacement_begin(&trial, path, error))
-        return false;
-    bool found = realpath(trial.temporary, resolved) != NULL || fail_to_write(error, path, errno);
-    const char *slash = strrchr(trial.path, '/');
-    if (found)
-        (void)snprintf(strrchr(resolved, '/') + 1, PATH_MAX, "%s", slash ? slash + 1 : trial.path);
-    replacement_discard(&trial);
-    return found;
-}
-
 static void check_outputs(const pf_options *options, pf_error *error) {
-    enum { OUTPUTS = 3 };
-    static const char *const roles[OUTPUTS] = {"the model", "the checkpoint",
-                                               "the fold predictions"};
+    if (!check_no_overwrite(options, PF_COMMAND_FIT, NULL, 0, error))
+        return;
     Pool scratch = {0};
-    const char *paths[OUTPUTS] = {options->output, checkpoint_path(options, &scratch),
-                                  options->fold_predictions};
-    char resolved[OUTPUTS][2 * PATH_MAX];
-    for (int i = 0; i < OUTPUTS && pool_check(&scratch, error) && !failed(error); i++) {
-        if (!paths[i] || !find_writable(paths[i], resolved[i], error))
-            continue;
-        for (int other = 0; other < i; other++)
-            if (paths[other] && strcmp(resolved[i], resolved[other]) == 0)
-                error_set(error, PF_USAGE, "%s and %s would both be %s; give each its own file",
-                          roles[other], roles[i], paths[i]);
+    const char *paths[] = {options->output, options_checkpoint_path(options, &scratch),
+                           options->fold_predictions};
+    (void)pool_check(&scratch, error);
+    for (size_t i = 0; i < sizeof paths / sizeof *paths && !failed(error); i++) {
+        Replacement trial;
+        if (paths[i] && replacement_begin(&trial, paths[i], error))
+            replacement_discard(&trial);
     }
     pool_free(&scratch);
 }
@@ -122,7 +94,7 @@ static bool write_model(Run *run) {
     return comm_agree(run->comm, run->error);
 }
 
-static bool conclude(Run *run, double *write_seconds) {
+static bool conclude(Run *run) {
     bool complete = run->ending == END_OF_WORK;
     if (complete && run->folds.count > 0 && !run_conclude_folds(run))
         return false;
@@ -133,17 +105,17 @@ static bool conclude(Run *run, double *write_seconds) {
     trim_model(run);
     double began = clock_seconds();
     bool written = !run->options->output || write_model(run);
-    *write_seconds = clock_seconds() - began;
+    run->model->write_seconds = clock_seconds() - began;
     return written;
 }
 
 /* If the results cannot be written, the finished work goes into the checkpoint. */
-static bool deliver(Run *run, double *write_seconds) {
+static bool deliver(Run *run) {
     bool complete = run->ending == END_OF_WORK, converged = run->at.trouble.count == 0;
     if (complete && !converged)
         checkpoint_save(run);
     int fit_count = run->model->fit_count;
-    if (conclude(run, write_seconds)) {
+    if (conclude(run)) {
         if (!converged)
             explain_trouble(run);
         else if (run->comm->rank == 0 && run->checkpoint_path)
@@ -167,7 +139,7 @@ static void run_free(Run *run) {
     pool_free(&run->pool);
 }
 
-pf_model *fit_run(const Job *job, const pf_data *data, double *write_seconds, pf_error *error) {
+pf_model *fit_run(const Job *job, const pf_data *data, pf_error *error) {
     Run run = {.options = job->options,
                .data = data,
                .comm = job->comm,
@@ -175,17 +147,16 @@ pf_model *fit_run(const Job *job, const pf_data *data, double *write_seconds, pf
                .error = error,
                .allreduces_before = job->comm->allreduces,
                .bytes_before = job->comm->allreduce_bytes};
-    run.checkpoint_path = checkpoint_path(job->options, &run.pool);
-    *write_seconds = 0;
+    run.checkpoint_path = options_checkpoint_path(job->options, &run.pool);
     int callers_threads = blas_use_threads(job->comm->threads);
     bool has_model = run_prepare(&run, job->cross_validate);
     if (has_model) {
         pacer_start(&run.pacer, job, model_coefficient_count(run.model));
-        has_model = run_paths(&run) ? deliver(&run, write_seconds) : error->status == PF_STOPPED;
+        has_model = run_paths(&run) ? deliver(&run) : error->status == PF_STOPPED;
     }
     if (has_model && error->status == PF_STOPPED)
         trim_model(&run);
-    if (!has_model && run.model)
+    if (!has_model)
         model_destroy(run.model);
     run_free(&run);
     (void)blas_use_threads(callers_threads);

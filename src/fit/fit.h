@@ -16,6 +16,5 @@ typedef struct {
 bool fit_check(const Job *job, pf_error *error);
 
 /* Returns a model under PF_OK and PF_NOT_CONVERGED, the finished part under PF_STOPPED, else NULL.
- * If options->output is set, also writes the model and then removes the checkpoint;
- * `*write_seconds` is what that took. */
-pf_model *fit_run(const Job *job, const pf_data *data, double *write_seconds, pf_error *error);
+ * If options->output is set, also writes the model and then removes the checkpoint. */
+pf_model *fit_run(const Job *job, const pf_data *data, pf_error *error);

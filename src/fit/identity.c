@@ -81,7 +81,7 @@ static void add_penalty(Facts *facts, const Run *run) {
                options->max_nonzeros ? (double)options->max_nonzeros : NAN);
     add_number(facts, "--prior-variance", options->prior_variance);
     add_number(facts, "--prior-scale", options->prior_scale);
-    add_number(facts, "--noise-variance", run->choices.noise_variance);
+    add_number(facts, "--noise-variance", run->options->noise_variance);
     add_array(facts, "--prior-covariance", terms->covariance, features * reals);
     add_array(facts, "a penalty factor (or --unpenalized)", terms->factor, reals);
     add_array(facts, "a prior mean", terms->prior_mean, reals);

@@ -144,7 +144,7 @@ static void fill_errors(Inference *inference, const ModelFit *fit, double *error
     Run *run = inference->run;
     anchor_classes(inference, fit->lambda);
     int rank = invert(inference);
-    double dispersion = run->choices.noise_variance;
+    double dispersion = run->options->noise_variance;
     if (!isnan(variance_power(run)))
         dispersion = inference->weighted_rows > rank
                          ? inference->pearson / (inference->weighted_rows - rank)

@@ -118,5 +118,6 @@ bool arguments_parse(pf_options *options, const char *const *words, int count,
                                   .json = options->json,
                                   .quiet = options->quiet,
                                   .nonzero = options->nonzero};
-    return check_complete(options, invocation, error) && check_no_overwrite(invocation, error);
+    return check_complete(options, invocation, error) &&
+           check_no_overwrite(options, invocation->command, operands, found, error);
 }

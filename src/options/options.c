@@ -182,6 +182,25 @@ bool options_given(const pf_options *options, const char *name) {
     return option && options->given[option - option_table];
 }
 
+bool options_changed(const pf_options *options, const char *name) {
+    if (!options_given(options, name))
+        return false;
+    const Option *option = option_named(name, &(pf_error){0});
+    double given, usual;
+    return !(option->initial && number_parse(option->initial, &usual) &&
+             number_parse(options->given[option - option_table], &given) && given == usual);
+}
+
+const char *options_checkpoint_path(const pf_options *options, Pool *pool) {
+    if (options->checkpoint || !options->output)
+        return options->checkpoint;
+    size_t size = strlen(options->output) + sizeof ".ckpt";
+    char *path = POOL_NEW(pool, char, (int64_t)size);
+    if (path)
+        (void)snprintf(path, size, "%s.ckpt", options->output);
+    return path;
+}
+
 pf_options *options_create(void) {
     pf_options *options = calloc(1, sizeof *options);
     if (!options)

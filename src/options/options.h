@@ -83,6 +83,11 @@ void options_destroy(pf_options *options);
 /* `name` has no dashes before it. `value` is NULL for a flag. A list grows with each call. */
 bool options_set(pf_options *options, const char *name, const char *value, pf_error *error);
 bool options_given(const pf_options *options, const char *name);
+/* Given, and not as the number that is its default. */
+bool options_changed(const pf_options *options, const char *name);
+
+/* NULL if a fit keeps no checkpoint, or if memory ran out, which the pool remembers. */
+const char *options_checkpoint_path(const pf_options *options, Pool *pool);
 
 /* The given options that shape a model, quoted for a shell, in the table's order: "--loss logistic
  * --lambda 0.1". NULL if memory ran out, which the pool remembers. */

@@ -1,8 +1,7 @@
 #include "options/overwrite.h"
 
-#include "options/options.h"
-
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -31,15 +30,15 @@ static const char *side_file(const char *column) {
     return column && column[0] == '@' ? column + 1 : NULL;
 }
 
-static bool is_input(const pf_invocation *invocation, const char *path) {
-    const pf_options *options = invocation->options;
+static bool is_input(const pf_options *options, const char *const *operands, int operand_count,
+                     const char *path) {
     const char *others[] = {options->feature_table,         options->prior_covariance,
                             side_file(options->weights),    side_file(options->offset),
                             side_file(options->exposure),   side_file(options->trials),
                             side_file(options->fold_column)};
     bool found = false;
-    for (int i = 0; i < invocation->operand_count; i++)
-        found |= same_file(path, invocation->operands[i]);
+    for (int i = 0; i < operand_count; i++)
+        found |= same_file(path, operands[i]);
     for (int i = 0; i < options->target.count; i++)
         found |= same_file(path, side_file(options->target.values[i]));
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
@@ -47,29 +46,33 @@ static bool is_input(const pf_invocation *invocation, const char *path) {
     return found;
 }
 
-bool check_no_overwrite(const pf_invocation *invocation, pf_error *error) {
-    const pf_options *options = invocation->options;
-    pf_command command = invocation->command;
+bool check_no_overwrite(const pf_options *options, pf_command command, const char *const *operands,
+                        int operand_count, pf_error *error) {
     bool writes_text =
         command == PF_COMMAND_PREDICT || command == PF_COMMAND_COEF || command == PF_COMMAND_REPORT;
     if (options->output && strcmp(options->output, "-") == 0 && !writes_text)
         return fail_usage(error, "this result cannot go to standard output; give -o a file's name");
+    Pool scratch = {0};
+    bool fits = option_applies(option_named("checkpoint", error), command);
     const struct {
-        const char *option, *path;
-    } outputs[] = {{"output", options->output},
-                   {"checkpoint", options->checkpoint},
-                   {"log", options->log},
-                   {"fold-predictions", options->fold_predictions}};
+        const char *role, *path;
+    } outputs[] = {{"the output", options->output},
+                   {"the checkpoint", fits ? options_checkpoint_path(options, &scratch) : NULL},
+                   {"the log", options->log},
+                   {"the fold predictions", options->fold_predictions}};
     for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
         const char *path = outputs[i].path;
         /* The output alone may replace the model that the fit starts from. */
-        if (is_input(invocation, path) || (i > 0 && same_file(path, options->init)))
-            return fail_usage(error, "--%s %s would overwrite an input; choose another name",
-                              outputs[i].option, path);
+        if (is_input(options, operands, operand_count, path) ||
+            (i > 0 && same_file(path, options->init)))
+            error_set(error, PF_USAGE, "%s, %s, would overwrite an input; choose another name",
+                      outputs[i].role, path);
         for (size_t j = 0; j < i; j++)
             if (same_file(path, outputs[j].path))
-                return fail_usage(error, "--%s and --%s both name %s; choose two files",
-                                  outputs[j].option, outputs[i].option, path);
+                error_set(error, PF_USAGE, "%s and %s both name %s; choose two files",
+                          outputs[j].role, outputs[i].role, path);
     }
-    return true;
+    (void)pool_check(&scratch, error);
+    pool_free(&scratch);
+    return !failed(error);
 }

@@ -23,14 +23,9 @@ bool fail_to_write(pf_error *error, const char *path, int cause) {
     return fail(error, "cannot write %s: %s%s", path, strerror(cause), cure);
 }
 
-static const char *name_in(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static DIR *open_folder_of(const char *path) {
     char folder[PATH_MAX + 1];
-    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(name_in(path) - path), path);
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
     return opendir(folder);
 }
 
@@ -47,7 +42,7 @@ static void remove_abandoned(const char *temporary) {
     DIR *folder = open_folder_of(temporary);
     if (!folder)
         return;
-    const char *own = name_in(temporary);
+    const char *own = basename(temporary);
     size_t length = strlen(own);
     for (const struct dirent *entry; (entry = readdir(folder));) {
         const char *name = entry->d_name;
@@ -66,7 +61,7 @@ static void remove_abandoned(const char *temporary) {
 
 /* Sets errno on failure. */
 static bool create_locked(Replacement *replacement) {
-    const char *path = replacement->path, *name = name_in(path);
+    const char *path = replacement->path, *name = basename(path);
     for (;;) {
         unsigned long long digits;
         if (getrandom(&digits, sizeof digits, 0) < 0)
@@ -94,7 +89,7 @@ bool replacement_begin(Replacement *replacement, const char *path, pf_error *err
     replacement->descriptor = -1;
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    if (!exists && (errno != ENOENT || !*name_in(path)))
+    if (!exists && (errno != ENOENT || !*basename(path)))
         return fail_to_write(error, path, errno);
     if (exists && !S_ISREG(old.st_mode))
         return fail(error, "cannot write %s: it is %s; give the name of a file", path,

@@ -27,7 +27,7 @@ done <<'END'
 --step needs --solver gradient|--step 0.1
 --standard-errors needs --penalty none|--lambda 1 --standard-errors
 --standard-errors do not hold|--penalty none --standard-errors --lower 0
---checkpoint both name|--checkpoint ./m.h5
+checkpoint both name|--checkpoint ./m.h5
 END
 
 # An automatic path ends early and says so; given λs are all fitted, sorted, and each once.

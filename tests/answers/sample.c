@@ -104,7 +104,6 @@ pf_model *sample_fit(const pf_data *data, const pf_options *options, bool cross_
                      Comm *comm, Monitor *monitor, pf_error *error) {
     Monitor silent = {0};
     Job job = {options, comm, monitor ? monitor : &silent, cross_validate, clock_seconds()};
-    double write_seconds;
     *error = (pf_error){0};
-    return fit_check(&job, error) ? fit_run(&job, data, &write_seconds, error) : NULL;
+    return fit_check(&job, error) ? fit_run(&job, data, error) : NULL;
 }

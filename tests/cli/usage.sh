@@ -47,6 +47,9 @@ done
 expect_error 2 'cannot go to standard output' proxfit "${fit[@]}" -o -
 expect_error 2 'both name' proxfit "${fit[@]}" --checkpoint m.h5
 expect_error 2 'both name' proxfit "${fit[@]}" --checkpoint ./m.h5
+expect_error 2 'checkpoint and the log both name' proxfit "${fit[@]}" --log m.h5.ckpt
+cp d.csv e.h5.ckpt
+expect_error 2 'would overwrite an input' proxfit fit e.h5.ckpt --loss squared -o e.h5 --restart
 expect_same_file d.csv before.csv
 [[ ! -e m.h5 ]] || fail "a refused command wrote a model"
 
@@ -66,7 +69,7 @@ expect_json stdout '.status == "max-iter" and (.fits[0].converged | not)'
 expect_error 0 'did not converge' proxfit coef m.h5
 expect_error 1 'is a checkpoint' proxfit coef m.h5.ckpt
 proxfit info m.h5.ckpt --json >info.json
-expect_json info.json '.kind == "checkpoint" and .lambda == 0.01'
+expect_json info.json '.kind == "checkpoint" and [.fit, .fits, .lambda] == [1, 1, 0.01]'
 
 status=0
 proxfit info m.h5 >/dev/full 2>stderr || status=$?
