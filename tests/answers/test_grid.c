@@ -94,8 +94,7 @@ static bool passes(const Case *test, const Variant *variant, Comm *comm) {
         print_error("%s %s %s: %s (error %.2g, gap %.2g)\n", strrchr(test->table->path, '/') + 1,
                     test->sparse ? "sparse" : "dense", test->options, flaw, error,
                     model ? model->fits[model->fit_count - 1].gap : NAN);
-    if (model)
-        model_destroy(model);
+    model_destroy(model);
     data_destroy(whole);
     data_destroy(data);
     options_destroy(options);

@@ -4,8 +4,11 @@
 source "$(dirname "$0")/common.sh"
 
 if [[ $1 == python ]]; then
-    python3 -c 'import h5py, scipy' 2>/dev/null || skip "Python lacks h5py or SciPy"
-    interpreter=python3 at=min
+    at=min
+    for interpreter in $(type -ap python3) none; do
+        [[ $interpreter != none ]] || skip "no Python has h5py and SciPy"
+        ! "$interpreter" -c 'import h5py, scipy' 2>/dev/null || break
+    done
 else
     Rscript -e 'library(rhdf5); library(Matrix)' &>/dev/null || skip "R lacks rhdf5 or Matrix"
     interpreter=Rscript at=last
