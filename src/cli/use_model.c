@@ -7,11 +7,24 @@
 
 typedef void ModelJob(Session *session, const pf_model *model, int fit, FILE *stream);
 
+static pf_model *load_model(const pf_invocation *invocation, pf_error *error) {
+    const char *first = invocation->operands[0];
+    const char *last = invocation->operands[invocation->operand_count - 1];
+    pf_model *model = pf_model_load(first, error);
+    pf_model *misplaced = model ? NULL : pf_model_load(last, &(pf_error){0});
+    if (misplaced)
+        (void)snprintf(error->message, sizeof error->message,
+                       "%s is not a model, but %s is: the model comes before the data", first,
+                       last);
+    pf_model_destroy(misplaced);
+    return model;
+}
+
 /* Every rank loads the model; rank 0 holds the output. */
 static bool with_model(Session *session, ModelJob *job) {
     const pf_invocation *invocation = &session->invocation;
     pf_error *error = &session->error;
-    pf_model *model = pf_model_load(invocation->operands[0], error);
+    pf_model *model = load_model(invocation, error);
     const char *at = invocation->at;
     if (model && !at && invocation->command == PF_COMMAND_REPORT && !pf_model_summary(model).folds)
         at = "last";

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "fit/blas_threads.h"
 #include "fit/checkpoint.h"
-#include "options/overwrite.h"
+#include "options/outputs.h"
 #include "store/replace.h"
 
 #include <errno.h>
@@ -12,17 +12,15 @@
 #include <unistd.h>
 
 static void check_outputs(const pf_options *options, pf_error *error) {
-    if (!check_no_overwrite(options, PF_COMMAND_FIT, NULL, 0, error))
+    if (!outputs_check(options, PF_COMMAND_FIT, NULL, 0, error))
         return;
     Pool scratch = {0};
     const char *paths[] = {options->output, options_checkpoint_path(options, &scratch),
                            options->fold_predictions};
     (void)pool_check(&scratch, error);
-    for (size_t i = 0; i < sizeof paths / sizeof *paths && !failed(error); i++) {
-        Replacement trial;
-        if (paths[i] && replacement_begin(&trial, paths[i], error))
-            replacement_discard(&trial);
-    }
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        if (paths[i])
+            (void)replacement_try(paths[i], error);
     pool_free(&scratch);
 }
 

@@ -355,8 +355,7 @@ bool model_is(Store *store) {
 
 static bool check_version(Store *store, pf_error *error) {
     if (!model_is(store))
-        return fail(error, "%s is not a proxfit model; the model comes before the data",
-                    store_path(store));
+        return fail(error, "%s is not a proxfit model", store_path(store));
     int32_t version = 0;
     store_get_numbers(store, "/", "format_version", FIELD_INT32, &version, 1);
     return version <= FORMAT_VERSION ||

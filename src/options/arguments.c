@@ -2,10 +2,11 @@
  * break. */
 #include "options/arguments.h"
 
-#include "options/overwrite.h"
+#include "options/outputs.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 /* Takes --name, --name=value, -o or -ovalue. */
 static const Option *find_option(const char *word, const char **value, pf_error *error) {
@@ -26,13 +27,19 @@ static const Option *find_option(const char *word, const char **value, pf_error 
     for (int i = 0; i < option_count; i++)
         if (option_table[i].letter == word[1])
             return &option_table[i];
-    error_set(error, PF_USAGE, "unknown option %s; --help lists the options", word);
+    error_set(error, PF_USAGE, "unknown option %s; %s", word,
+              strcasecmp(word, "-c") == 0
+                  ? "the cost C of other tools is --prior-scale for L1 and --prior-variance for L2"
+                  : "--help lists the options");
     return NULL;
 }
 
 static bool check_applies(const Option *option, pf_command command, pf_error *error) {
     if (option_applies(option, command))
         return true;
+    if (strcmp(option->name, "lambda") == 0 && option_applies(option_named("at", error), command))
+        return fail_usage(error, "%s chooses among a model's lambdas with --at, not --lambda",
+                          command_table[command].name);
     char users[256];
     option_commands(option, users, sizeof users);
     return fail_usage(error, "%s has no option --%s; it belongs to %s", command_table[command].name,
@@ -119,5 +126,5 @@ bool arguments_parse(pf_options *options, const char *const *words, int count,
                                   .quiet = options->quiet,
                                   .nonzero = options->nonzero};
     return check_complete(options, invocation, error) &&
-           check_no_overwrite(options, invocation->command, operands, found, error);
+           outputs_check(options, invocation->command, operands, found, error);
 }

@@ -1,4 +1,4 @@
-/* Finds the word that a typing mistake was meant to be. */
+/* Finds the word that a typing mistake, or another tool's term, was meant to be. */
 #pragma once
 
 #include <stdbool.h>

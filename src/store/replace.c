@@ -132,3 +132,10 @@ void replacement_discard(Replacement *replacement) {
     (void)close(replacement->descriptor);
     replacement->descriptor = -1;
 }
+
+bool replacement_try(const char *path, pf_error *error) {
+    Replacement trial;
+    bool possible = replacement_begin(&trial, path, error);
+    replacement_discard(&trial);
+    return possible;
+}

@@ -17,6 +17,8 @@ bool replacement_begin(Replacement *replacement, const char *path, pf_error *err
 bool replacement_commit(Replacement *replacement, pf_error *error);
 /* Does nothing after a commit or a failed begin. */
 void replacement_discard(Replacement *replacement);
+/* Whether `path` could be replaced; changes nothing. */
+bool replacement_try(const char *path, pf_error *error);
 
 /* Fails with "cannot write PATH: CAUSE" for an errno value. */
 bool fail_to_write(pf_error *error, const char *path, int cause);

@@ -22,7 +22,9 @@ expect_json verify.json '.optimal and .unique and .same_data and (.objective | c
 sed s/9,/90,/ line.csv >other.csv
 expect_error 3 'not the optimum' proxfit verify line.h5 other.csv
 expect_error 2 'no classes' proxfit predict line.h5 line.csv --type class
-expect_error 1 'line.csv' proxfit predict line.csv line.h5
+expect_error 1 'line.csv.*model comes before' proxfit predict line.csv line.h5
+expect_error 2 'compress it afterwards' proxfit predict line.h5 line.csv -o p.csv.gz
+expect_error 2 'with --at' proxfit coef line.h5 --lambda 0
 
 # A failed prediction leaves the older file.
 echo old >kept.csv

@@ -74,6 +74,12 @@ static void mistakes_name_their_cure(void **state) {
     assert_refused("--l1_ratio 1", "did you mean --l1-ratio?");
     assert_refused("--no-standardise", "did you mean --no-standardize?");
     assert_refused("--loss logistc", "did you mean logistic?");
+    assert_refused("--family gaussian", "did you mean --loss?");
+    assert_refused("--loss gaussian", "did you mean squared?");
+    assert_refused("--nlambda 5", "did you mean --path-length?");
+    assert_refused("--lambda.min.ratio 0.1", "did you mean --path-ratio?");
+    assert_refused("--penalty L2", "did you mean ridge?");
+    assert_refused("-C 1", "--prior-scale");
     assert_refused("-loss squared", "two dashes");
     assert_refused("--lambda 1,,2", "not ''");
     assert_refused("--lambda nan", "0 or more");

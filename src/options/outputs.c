@@ -1,8 +1,9 @@
-#include "options/overwrite.h"
+#include "options/outputs.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 static bool same_inode(const struct stat *a, const struct stat *b) {
@@ -46,8 +47,17 @@ static bool is_input(const pf_options *options, const char *const *operands, int
     return found;
 }
 
-bool check_no_overwrite(const pf_options *options, pf_command command, const char *const *operands,
-                        int operand_count, pf_error *error) {
+static bool sounds_compressed(const char *path) {
+    static const char *const extensions[] = {".gz", ".bz2", ".xz", ".zst"};
+    const char *own = path ? strrchr(path, '.') : NULL;
+    bool found = false;
+    for (size_t i = 0; own && i < sizeof extensions / sizeof *extensions; i++)
+        found |= strcasecmp(own, extensions[i]) == 0;
+    return found;
+}
+
+bool outputs_check(const pf_options *options, pf_command command, const char *const *operands,
+                   int operand_count, pf_error *error) {
     bool writes_text =
         command == PF_COMMAND_PREDICT || command == PF_COMMAND_COEF || command == PF_COMMAND_REPORT;
     if (options->output && strcmp(options->output, "-") == 0 && !writes_text)
@@ -67,6 +77,10 @@ bool check_no_overwrite(const pf_options *options, pf_command command, const cha
             (i > 0 && same_file(path, options->init)))
             error_set(error, PF_USAGE, "%s, %s, would overwrite an input; choose another name",
                       outputs[i].role, path);
+        if (sounds_compressed(path))
+            error_set(error, PF_USAGE,
+                      "cannot write %s compressed; leave out %s, and compress it afterwards", path,
+                      strrchr(path, '.'));
         for (size_t j = 0; j < i; j++)
             if (same_file(path, outputs[j].path))
                 error_set(error, PF_USAGE, "%s and %s both name %s; choose two files",
