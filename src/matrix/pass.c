@@ -72,7 +72,7 @@ static double *sums_of(const PassSpace *space, const Pass *pass, int part, bool 
 static const char *next_block(const Pass *pass, int64_t first, int count, int half) {
     const Matrix *matrix = pass->matrix;
     int64_t row_bytes = rows_stride(matrix) * value_size(matrix->type);
-    if (matrix_is_sparse(matrix) || !pass->coefficients || !pass->product ||
+    if (matrix_is_sparse(matrix) || !pass->coefficients || pass->all_zero || !pass->product ||
         rows_stride(matrix) != matrix->columns || first + 2 * (int64_t)count > matrix->rows ||
         count * row_bytes > 256 << 10)
         return NULL;
@@ -114,7 +114,7 @@ static void run_part(const PassSpace *space, const Pass *pass, const double *coe
         int count = (int)min_count(height, rows.end - block.first);
         block.count = pass->weights ? pick_rows(pass->weights + block.first, count, picks) : count;
 
-        if (block.count < count)
+        if (block.count < count || pass->all_zero)
             memset(values, 0, (size_t)count * (size_t)pass->width * sizeof *values);
         block.ahead = next_block(pass, block.first, count, 0);
         if (coefficients)
@@ -150,7 +150,7 @@ void pass_run(const PassSpace *space, const Pass *pass) {
     int parts = parts_for(work * pass->width, space->threads);
     if (pass->product) /* each part also clears and adds a whole product */
         parts = (int)min_count(parts, 1 + work / (matrix->columns + 1));
-    const double *coefficients = pass->coefficients;
+    const double *coefficients = pass->all_zero ? NULL : pass->coefficients;
     if (coefficients && is_transposed(pass)) {
         transpose(coefficients, matrix->columns, pass->width, space->transposed);
         coefficients = space->transposed;

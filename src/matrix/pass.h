@@ -17,6 +17,7 @@ typedef struct {
     int width;
     const double *weights;      /* optional: rows of weight 0 may be skipped */
     const double *coefficients; /* optional, columns × width; without, `map` fills the values */
+    bool all_zero;              /* the coefficients are, so nothing need be multiplied */
     RowMap *map;
     void *context;
     double *product; /* optional, columns × width: Xᵀ multipliers */

@@ -32,7 +32,25 @@ static double group_change(const Penalty *penalty, Group group, const double *fr
     return norms > 0 ? group.weight * product / norms : 0;
 }
 
+/* Nothing but scales, at λ = 1, in a loop that vectorises. */
+static double scaled_change(const Penalty *penalty, const double *scale, const double *from,
+                            const double *to) {
+    double absolute = 0, squares = 0;
+#pragma omp simd reduction(+ : absolute, squares)
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
+        double before = from ? from[c] : 0, s = scale ? scale[c] : 1;
+        absolute += s * (fabs(to[c]) - fabs(before));
+        squares += s * (to[c] - before) * s * (to[c] + before);
+    }
+    double ratio = penalty->l1_ratio;
+    return ratio * absolute + (ratio < 1 ? (1 - ratio) * squares / 2 : 0);
+}
+
 double penalty_change(const Penalty *penalty, double lambda, const double *from, const double *to) {
+    bool plain = !penalty->factor && !penalty->mean && !penalty->group_of &&
+                 (!penalty->scale || penalty->width == 1);
+    if (plain)
+        return lambda * scaled_change(penalty, penalty->scale, from, to);
     double change = 0;
     for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
         if (from ? from[c] == to[c] : to[c] == 0 && !penalty->mean)

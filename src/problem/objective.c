@@ -90,6 +90,15 @@ void problem_place_rows(Problem *problem, const Selection *selection, const doub
     evaluate_pass(problem, selection, x, false);
 }
 
+Totals problem_value(Problem *problem, const Selection *selection, const double *x) {
+    Totals totals;
+    problem_place_rows(problem, selection, x);
+    add_part_sums(problem, problem->outputs + TOTALS_ROOM, problem->scratch);
+    comm_sum(problem->comm, problem->scratch + problem->outputs, TOTALS_ROOM);
+    memcpy(&totals, problem->scratch + problem->outputs, sizeof totals);
+    return totals;
+}
+
 Totals problem_evaluate(Problem *problem, const Selection *selection, double lambda,
                         const double *x, double *gradient) {
     evaluate_pass(problem, selection, x, true);

@@ -123,6 +123,8 @@ void selection_reduce(Problem *problem, const Selection *selection, int extra, d
 /* One fused pass: f and its gradient at x, which is 0 outside the selection. */
 Totals problem_evaluate(Problem *problem, const Selection *selection, double lambda,
                         const double *x, double *gradient);
+/* The same without the gradient, for a problem with no coupling. */
+Totals problem_value(Problem *problem, const Selection *selection, const double *x);
 /* Local. Sets the rows as problem_evaluate would, bit for bit. */
 void problem_place_rows(Problem *problem, const Selection *selection, const double *x);
 /* The gradient for all coordinates at the rows' point, which is `point`. Its first K values, the

@@ -102,12 +102,15 @@ void problem_uncentre(const Problem *problem, double *point) {
 
 void selection_pass(Problem *problem, const Selection *selection, const SelectionPass *pass) {
     const double *coefficients = NULL;
+    int64_t first_used = problem->outputs;
     if (pass->x) {
         memcpy(pass->intercepts, pass->x, (size_t)problem->outputs * sizeof(double));
         move_intercepts(problem, selection, problem->centre, -1, pass->x, pass->intercepts);
         for (int64_t a = problem->outputs; !selection->complete && a < selection->count; a++)
             selection->coefficients[selection->slots[a]] = pass->x[a];
         coefficients = selection->complete ? pass->x + problem->outputs : selection->coefficients;
+        while (first_used < selection->count && pass->x[first_used] == 0)
+            first_used++;
     }
     memset(problem->part_sums, 0,
            (size_t)(problem->part_stride * problem->space.threads) * sizeof(double));
@@ -116,6 +119,7 @@ void selection_pass(Problem *problem, const Selection *selection, const Selectio
                                       .width = problem->outputs,
                                       .weights = problem->spec.weights,
                                       .coefficients = coefficients,
+                                      .all_zero = pass->x && first_used == selection->count,
                                       .map = pass->map,
                                       .context = pass->context,
                                       .product = pass->transpose ? problem->product : NULL,

@@ -32,7 +32,7 @@ double shift_classes(const WorkingSet *set, const Problem *problem, double lambd
     if (classes == 1 || penalty->lower || penalty->mean || problem->coupling ||
         penalty->constraint.kind != CONSTRAINT_NONE)
         return 0;
-    double *values = problem->scratch, before = penalty_change(&set->penalty, lambda, set->x, z);
+    double *values = problem->scratch, before = NAN;
     for (int64_t a = classes; a < set->selection.count; a++) {
         int64_t first = set->selection.coordinates[a];
         bool whole = first % classes == 0;
@@ -48,10 +48,12 @@ double shift_classes(const WorkingSet *set, const Problem *problem, double lambd
         Term term = penalty_in_group(penalty, first) ? (Term){.l2 = 1}
                                                      : penalty_term(penalty, lambda, first);
         double shift = best_shift(values, classes, term);
+        if (shift != 0 && isnan(before))
+            before = penalty_change(&set->penalty, lambda, set->x, z);
         for (int k = 0; k < classes; k++)
             z[set->position_of[first + k] - 1] -= shift;
     }
-    return before - penalty_change(&set->penalty, lambda, set->x, z);
+    return isnan(before) ? 0 : before - penalty_change(&set->penalty, lambda, set->x, z);
 }
 
 void hold_intercepts(const WorkingSet *set, int classes, double *z) {

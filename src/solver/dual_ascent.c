@@ -6,35 +6,45 @@
 #include "base/random.h"
 #include "kernel/row.h"
 #include "problem/gap.h"
+#include "solver/replicas.h"
 
-enum { MOST_WORKERS = 8, MOST_EPOCHS = 60, REST_EPOCHS = 3 };
+enum { MOST_WORKERS = 8, MOST_EPOCHS = 60, REST_EPOCHS = 3, RUN = 8, ROUND_ROWS = 1000 };
 
 typedef struct {
     double theta, eta, curvature; /* θ = ℓ′(η), but at a cold start */
     double stiffness;             /* −∂η/∂θ; negative until the first visit */
 } DualRow;
 
+/* One thread's rows in an epoch. */
+typedef struct {
+    _Alignas(64) int64_t *order;
+    int64_t count;
+    double gain; /* of the dual objective */
+} Share;
+
 struct DualAscent {
+    Problem *problem;
+    Replicas replicas; /* of β, uncentred */
     DualRow *rows;
     int64_t *order;
-    double *inverse; /* 1/λ₂ for each feature */
+    Share *shares;
+    int epoch;
+
+    double *inverse;      /* 1/λ₂ for each feature */
+    const double *scales; /* those, or NULL where `unit` is every feature's 1/λ₂ */
+    double unit, intercept_unit;
 };
 
-/* One epoch's view of everything. */
-typedef struct {
-    const Problem *problem;
-    DualRow *rows;
-    const double *scales; /* NULL where `unit` is every feature's 1/λ₂ */
-    double unit, intercept_unit;
-    double *x; /* uncentred, and after it the dual objective's gain */
-} Epoch;
-
-DualAscent *dual_ascent_reserve(const Problem *problem, Pool *pool) {
+DualAscent *dual_ascent_reserve(Problem *problem, Pool *pool) {
     DualAscent *self = POOL_NEW(pool, DualAscent, 1);
-    if (self && problem->sparse)
-        *self = (DualAscent){POOL_NEW(pool, DualRow, problem->matrix.rows),
-                             POOL_NEW(pool, int64_t, problem->matrix.rows),
-                             POOL_NEW(pool, double, problem->matrix.columns)};
+    if (!self || !problem->sparse)
+        return self;
+    *self = (DualAscent){.problem = problem,
+                         .rows = POOL_NEW(pool, DualRow, problem->matrix.rows),
+                         .order = POOL_NEW(pool, int64_t, problem->matrix.rows),
+                         .shares = POOL_NEW(pool, Share, problem->space.threads),
+                         .inverse = POOL_NEW(pool, double, problem->matrix.columns)};
+    replicas_reserve(&self->replicas, problem, pool);
     return self;
 }
 
@@ -45,7 +55,9 @@ bool dual_ascent_suits(const Problem *problem, double lambda) {
     const Penalty *penalty = &problem->penalty;
     if (!problem->sparse || problem->outputs > 1 || problem->matrix.shift || problem->coupling ||
         problem->spec.loss.type->link == LINK_LOG || lambda == 0 ||
-        problem->workers > MOST_WORKERS || problem->total_entries > most_entries)
+        problem->workers > MOST_WORKERS ||
+        max_count(1, problem->comm->node_ranks) < problem->comm->size ||
+        problem->total_entries > most_entries)
         return false;
     for (int64_t c = 1; (penalty->factor || penalty->scale) && c < problem->size; c++)
         if (penalty_term(penalty, lambda, c).l2 == 0)
@@ -81,107 +93,129 @@ static inline void settle(const Loss *loss, double y, double prediction, bool is
     }
 }
 
-ROW_LOOP void visit_rows(ValueType type, const double *scales, const Epoch *epoch,
-                         const int64_t *order, int64_t count) {
-    const Problem *problem = epoch->problem;
+ROW_LOOP void visit_rows(ValueType type, const double *scales, const DualAscent *shared,
+                         Share *share, Range turns, double *x) {
+    const DualAscent self = *shared;
+    const Problem *problem = self.problem;
     const Matrix matrix = problem->matrix;
     const double *target = problem->spec.target;
-    double *beta = epoch->x + 1, intercept = epoch->x[0], gain = 0;
+    const int64_t *order = share->order, last = share->count - 1;
+    double *beta = x + 1, intercept = x[0], gain = 0;
     bool short_rows = matrix_entries(&matrix) < 64 * matrix.rows;
-    for (int64_t n = 0; n < count; n++) {
-        int64_t far = order[min_count(n + 8, count - 1)], i = order[n];
+    for (int64_t n = turns.begin; n < turns.end; n++) {
+        int64_t far = order[min_count(n + 8, last)], i = order[n];
         __builtin_prefetch(matrix.row_starts + far);
-        __builtin_prefetch(epoch->rows + far);
+        __builtin_prefetch(self.rows + far);
         __builtin_prefetch(target + far);
-        row_prefetch(type, &matrix, order[min_count(n + (short_rows ? 4 : 1), count - 1)]);
+        row_prefetch(type, &matrix, order[min_count(n + (short_rows ? 4 : 1), last)]);
         if (short_rows)
-            row_prefetch_columns(&matrix, order[min_count(n + 1, count - 1)], beta);
+            row_prefetch_columns(&matrix, order[min_count(n + 1, last)], beta);
 
-        DualRow *row = epoch->rows + i;
+        DualRow *row = self.rows + i;
         double weight = row_weight(problem, i), before = row->theta;
         double offset = problem->spec.offset ? problem->spec.offset[i] : 0;
         double prediction = intercept + offset + row_dot(type, &matrix, i, beta),
                shortfall = prediction - row->eta;
         bool is_first = row->stiffness < 0;
         if (is_first)
-            row->stiffness = weight * (epoch->unit * row_squares(type, &matrix, i, scales) +
-                                       epoch->intercept_unit);
+            row->stiffness =
+                weight * (self.unit * row_squares(type, &matrix, i, scales) + self.intercept_unit);
         settle(&problem->spec.loss, target[i], prediction, is_first, row);
         double change = weight * (row->theta - before);
         gain += fabs(change * shortfall) / 2;
-        intercept -= change * epoch->intercept_unit;
+        intercept -= change * self.intercept_unit;
         if (change != 0)
-            row_add(type, &matrix, i, -change * epoch->unit, scales, beta);
+            row_add(type, &matrix, i, -change * self.unit, scales, beta);
     }
-    epoch->x[0] = intercept;
-    epoch->x[problem->size] += gain;
+    x[0] = intercept;
+    share->gain += gain;
 }
 
-static void visit(const Epoch *epoch, const int64_t *order, int64_t count) {
-    ValueType type = epoch->problem->matrix.type;
-    if (type == VALUE_DOUBLE && !epoch->scales)
-        visit_rows(VALUE_DOUBLE, NULL, epoch, order, count);
-    else if (type == VALUE_DOUBLE)
-        visit_rows(VALUE_DOUBLE, epoch->scales, epoch, order, count);
-    else if (type == VALUE_ONE)
-        visit_rows(VALUE_ONE, epoch->scales, epoch, order, count);
-    else
-        visit_rows(type, epoch->scales, epoch, order, count);
-}
-
-/* A random order. Rows where the loss is nearly straight barely move, and mostly rest. */
-static int64_t shuffle(const DualAscent *self, const Problem *problem, int epoch) {
-    int64_t count = 0;
-
-    RandomBits bits = {0};
-    for (int64_t i = 0; i < problem->matrix.rows; i++) {
+/* A random order of short runs, which memory serves faster than single rows. Rows where the loss is
+ * nearly straight barely move, and mostly rest. */
+static Share shuffle(const DualAscent *self, int thread) {
+    const Problem *problem = self->problem;
+    Range rows = matrix_part(&problem->matrix, problem->space.threads, thread);
+    int64_t *order = self->order + rows.begin, count = 0;
+    for (int64_t i = rows.begin; i < rows.end; i++) {
         const DualRow *row = self->rows + i;
-        bool rests = row->stiffness >= 0 && row->stiffness * row->curvature < 0.5 &&
-                     row->curvature < 0.5 && (i + epoch) % REST_EPOCHS != 0;
-        if (rests || row_weight(problem, i) == 0)
-            continue;
-        if (count % 2 == 0)
-            bits = random_bits((uint64_t)epoch, (uint64_t)problem->spec.first_row, (uint64_t)count);
-        int64_t place = (int64_t)(uniform_from_bits(count % 2 ? bits.second : bits.first) *
-                                  (double)(count + 1));
-        self->order[count++] = self->order[place];
-        self->order[place] = i;
+        bool rests = (row->stiffness >= 0) & (row->stiffness * row->curvature < 0.5) &
+                     (row->curvature < 0.5) & ((i + self->epoch) % REST_EPOCHS != 0);
+        order[count] = i;
+        count += !rests & (row_weight(problem, i) > 0);
     }
-    return count;
-}
 
-/* The ranks take turns, as many as the broadcasts allow and in a changing order, because a fixed
- * cycle converges far more slowly than a random one. Returns the gain. */
-static double run_epoch(const DualAscent *self, const Epoch *epoch, int number) {
-    const Problem *problem = epoch->problem;
-    Comm *comm = problem->comm;
-    int64_t count = shuffle(self, problem, number);
-    int turns = (int)clamp(4 * problem->total_entries / (double)problem->size / comm->size, 2, 24);
-    epoch->x[problem->size] = 0;
-    for (int turn = 0; turn < turns; turn++) {
-        Range share = range_part(count, turns, turn);
-        int first =
-            (int)(random_uniform((uint64_t)number, UINT64_MAX, (uint64_t)turn) * comm->size);
-        for (int next = first; next < first + comm->size; next++) {
-            if (next % comm->size == comm->rank)
-                visit(epoch, self->order + share.begin, share.end - share.begin);
-            comm_broadcast(comm, epoch->x, (problem->size + 1) * (int64_t)sizeof(double),
-                           next % comm->size);
+    for (int64_t n = 1; n < count / RUN; n++) {
+        double draw = random_uniform((uint64_t)self->epoch,
+                                     (uint64_t)(problem->spec.first_row + rows.begin), (uint64_t)n);
+        int64_t *run = order + n * RUN, *other = order + (int64_t)(draw * (double)(n + 1)) * RUN;
+        for (int i = 0; i < RUN; i++) {
+            int64_t row = run[i];
+            run[i] = other[i];
+            other[i] = row;
         }
     }
-    return epoch->x[problem->size];
+    return (Share){order, count, 0};
 }
 
-static Epoch prepare(const DualAscent *self, const Solver *solver, bool warm, double *x) {
+static void visit(void *context, int thread, int64_t round, double *x) {
+    const DualAscent *self = context;
+    Share *share = self->shares + thread;
+    ValueType type = self->problem->matrix.type;
+    if (round == 0)
+        *share = shuffle(self, thread);
+    Range turns = range_part(share->count, 1 << self->replicas.levels, (int)round);
+    if (type == VALUE_DOUBLE && !self->scales)
+        visit_rows(VALUE_DOUBLE, NULL, self, share, turns, x);
+    else if (type == VALUE_DOUBLE)
+        visit_rows(VALUE_DOUBLE, self->scales, self, share, turns, x);
+    else if (type == VALUE_ONE)
+        visit_rows(VALUE_ONE, self->scales, self, share, turns, x);
+    else
+        visit_rows(type, self->scales, self, share, turns, x);
+}
+
+/* Returns the gain. */
+static double run_epoch(DualAscent *self) {
+    double gain = 0;
+    replicas_run_epoch(&self->replicas, visit, self);
+    for (int thread = 0; thread < self->problem->space.threads; thread++)
+        gain += self->shares[thread].gain;
+    comm_sum(self->problem->comm, &gain, 1);
+    return gain;
+}
+
+/* Threads that correct the same error unaware of each other overshoot. They do so along a column
+ * once its rows hold a whole row's norm between two reconciliations. */
+static void start_replicas(DualAscent *self, const double *x, double *loads) {
+    const Problem *problem = self->problem;
+    double rows = (double)problem->spec.total_rows, total = loads[0] = self->intercept_unit;
+    for (int64_t c = 1; c < problem->size; c++) {
+        double deviation = problem->penalty.deviation[c],
+               mean = problem->spec.intercept ? problem->mean[c] : 0;
+        loads[c] = (deviation * deviation + mean * mean) *
+                   (self->scales ? self->scales[c - 1] : self->unit);
+        total += loads[c];
+    }
+    /* Long rows have more columns that move together, and more time to spare. */
+    double caution =
+        clamp(problem->total_entries / rows / 40, 1.5, 6) * 2 * (1 - 1. / problem->workers);
+    double per_load = caution * rows / larger(total, 1e-300);
+    for (int64_t c = 0; c < problem->size; c++)
+        loads[c] *= per_load;
+    replicas_start(&self->replicas, loads, rows / ROUND_ROWS, x);
+}
+
+static void prepare(DualAscent *self, const Solver *solver, bool warm, double *x) {
     const Problem *problem = solver->problem;
     const Penalty *penalty = &problem->penalty;
     double lambda = solver->now.lambda, squares = 0;
     bool uniform = !penalty->factor && !penalty->scale;
     for (int64_t c = 1; c < problem->size; c++) {
         Term term = penalty_term(penalty, lambda, c);
-        double gradient = solver->gradient[c] +
-                          (problem->spec.intercept ? problem->centre[c] * solver->gradient[0] : 0);
-        x[c] = term.mean - (warm ? gradient / term.l2 : 0);
+        x[c] = term.mean;
+        if (warm)
+            x[c] -= (solver->gradient[c] + problem->centre[c] * solver->gradient[0]) / term.l2;
         if (!uniform)
             self->inverse[c - 1] = 1 / term.l2;
         if (problem->spec.intercept)
@@ -192,10 +226,10 @@ static Epoch prepare(const DualAscent *self, const Solver *solver, bool warm, do
         x[0] -= problem->kernels->dot(problem->size - 1, problem->centre + 1, x + 1);
     for (int64_t i = 0; i < problem->matrix.rows; i++)
         self->rows[i] = (DualRow){warm ? problem->slope[i] : 0, problem->eta[i], 0, -1};
+    self->scales = uniform ? NULL : self->inverse;
+    self->unit = uniform ? 1 / lambda : 1;
     /* The intercept acts as a column that holds a small share of each row's norm. */
-    return (Epoch){
-        problem,        self->rows, uniform ? NULL : self->inverse, uniform ? 1 / lambda : 1,
-        0.03 * squares, x};
+    self->intercept_unit = 0.03 * squares;
 }
 
 /* F less the dual objective, but for the intercept's share. */
@@ -209,17 +243,19 @@ static double dual_shortfall(const DualAscent *self, Problem *problem) {
 double dual_ascent_run(DualAscent *self, Solver *solver, bool warm, double *x, double *gradient,
                        Totals *totals) {
     Problem *problem = solver->problem;
-    Epoch epoch = prepare(self, solver, warm, x);
+    prepare(self, solver, warm, x);
+    start_replicas(self, x, gradient);
     double objective = solver_objective(solver), gains[3] = {INFINITY, INFINITY, INFINITY};
     double gained = 0, threshold = 0.6, tolerance = larger(solver->settings.tolerance, 1e-13);
-    for (int number = 0;; number++) {
-        double gain = run_epoch(self, &epoch, number);
+    for (self->epoch = 0;; self->epoch++) {
+        double gain = run_epoch(self);
         gained += gain;
-        bool slow = !(gain < 0.4 * gains[number % 3]) || number == MOST_EPOCHS;
-        gains[number % 3] = gain;
+        bool slow = !(gain < 0.4 * gains[self->epoch % 3]) || self->epoch == MOST_EPOCHS;
+        gains[self->epoch % 3] = gain;
         if (gain > threshold * tolerance * (warm ? objective : smaller(objective, 2 * gained)) &&
             !slow)
             continue;
+        replicas_collect(&self->replicas, x);
         double intercept = x[0];
         problem_centre(problem, x);
         *totals = problem_evaluate(problem, &solver->all, solver->now.lambda, x, gradient);

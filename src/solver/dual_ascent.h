@@ -1,12 +1,12 @@
 /* Dual coordinate ascent for a ridge on sparse rows. It moves β after every row, which makes an
- * epoch worth several Newton-CG passes, but only one thread of one rank can work at a time. */
+ * epoch worth several Newton-CG passes, but its threads and ranks must talk very often. */
 #pragma once
 
 #include "solver/state.h"
 
 typedef struct DualAscent DualAscent;
 
-DualAscent *dual_ascent_reserve(const Problem *problem, Pool *pool);
+DualAscent *dual_ascent_reserve(Problem *problem, Pool *pool);
 bool dual_ascent_suits(const Problem *problem, double lambda);
 
 /* Collective. Runs some epochs from the dual point of the placed rows, or from 0 if not `warm`,

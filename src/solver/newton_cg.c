@@ -64,7 +64,12 @@ static void start(Solver *solver, void *workspace, bool continues) {
                               .dual_failed = failed_before,
                               .tries_dual = !failed_before && !has_room(self) &&
                                             dual_ascent_suits(solver->problem, solver->now.lambda)};
-    survey_all(solver, NULL);
+    if (self->now.tries_dual && !solver->now.gradient_known) { /* it needs no gradient */
+        solver->now.totals = problem_value(solver->problem, &solver->all, solver->point);
+        solver->rows_placed = true;
+    } else {
+        survey_all(solver, NULL);
+    }
     solver_arrive(solver, &solver->now.totals, &solver->problem->penalty, solver->point);
     self->now.seen_objective = larger(seen, solver_objective(solver));
 }
@@ -149,6 +154,7 @@ static void dual_step(Solver *solver, NewtonCg *self) {
     if (!solver->rows_placed)
         return;
     move_to(solver, self->target, self->product);
+    solver->now.gradient_known = true;
     solver_arrive(solver, &totals, penalty, solver->point);
     if (record_estimate(solver, left))
         (void)judge(solver);
@@ -220,11 +226,11 @@ static void move_toward_target(Solver *solver, NewtonCg *self) {
 static void step(Solver *solver, void *workspace) {
     NewtonCg *self = workspace;
     LinearSolve *solve = &self->now.solve;
-    survey_all(solver, NULL);
     if (self->now.tries_dual) {
         dual_step(solver, self);
         return;
     }
+    survey_all(solver, NULL);
     self->damping = problem_flatness(solver->problem, &solver->now.totals);
     if (!solve->running) {
         if (self->subspace.directions && solver->now.lambda > 0 && solver->now.steps == 0 &&
