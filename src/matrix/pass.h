@@ -17,11 +17,11 @@ typedef struct {
     int width;
     const double *weights;      /* optional: rows of weight 0 may be skipped */
     const double *coefficients; /* optional, columns × width; without, `map` fills the values */
-    bool all_zero;              /* the coefficients are, so nothing need be multiplied */
     RowMap *map;
     void *context;
     double *product; /* optional, columns × width: Xᵀ multipliers */
     double *squares; /* optional, with `product`: (X∘X)ᵀ multipliers */
+    bool all_zero;   /* the coefficients are, so nothing need be multiplied */
 } Pass;
 
 /* Scratch for passes up to a given size. */

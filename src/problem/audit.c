@@ -63,8 +63,8 @@ bool problem_audit(Problem *problem, double lambda, const double *coefficients, 
         const Totals *totals = &placed.totals;
         double objective =
             totals->loss + penalty_change(&problem->penalty, lambda, NULL, placed.point);
-        Gap gap =
-            problem_gap(problem, lambda, placed.point, placed.gradient, totals, 1e-16 * objective);
+        Gap gap = problem_gap(problem, lambda, placed.point, placed.gradient, totals,
+                              (GapAim){0, 1e-16 * objective});
         *audit =
             (Audit){.objective = objective,
                     .mean_loss = totals->data_loss,

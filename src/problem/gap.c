@@ -2,7 +2,8 @@
  *
  * θ = s (ℓ′ − ℓ″ Xt). The Newton step t on the free coordinates makes their v zero, and s ≤ 1
  * brings the others inside the L1 limits. The step changes those others' v by at most the
- * column's deviation times the RMS of ℓ″ Xt (Cauchy–Schwarz), which saves a pass. */
+ * column's deviation times the RMS of ℓ″ Xt (Cauchy–Schwarz), which saves a pass unless that
+ * bound is all that keeps the gap open. */
 #include "problem/gap.h"
 
 #include "matrix/symmetric.h"
@@ -17,8 +18,9 @@ typedef struct GapSpace {
     Selection rows_only;
     int64_t *coordinates;
     double *hessian, *diagonal, *step, *residual;
-    double *theta;   /* rows × K, before scaling */
-    double *tapered; /* the rows' curvature, for a loss with a taper */
+    double *gradient; /* Xᵀwθ/W, where that is computed */
+    double *theta;    /* rows × K, before scaling */
+    double *tapered;  /* the rows' curvature, for a loss with a taper */
 } GapSpace;
 
 void gap_reserve(Problem *problem) {
@@ -35,6 +37,7 @@ void gap_reserve(Problem *problem) {
     space->diagonal = POOL_NEW(pool, double, capacity);
     space->step = POOL_NEW(pool, double, capacity + 1);
     space->residual = POOL_NEW(pool, double, capacity);
+    space->gradient = POOL_NEW(pool, double, problem->size);
     space->theta = POOL_NEW(pool, double, problem->matrix.rows * problem->outputs);
     if (problem->spec.loss.type->taper)
         space->tapered = POOL_NEW(pool, double, problem->matrix.rows * problem->outputs);
@@ -203,11 +206,23 @@ bool problem_gap_reads_rows(const Problem *problem, double lambda) {
            (penalty->scale && !problem->spec.intercept);
 }
 
+/* From the mean square of ℓ″ Xt. Its mean is the intercept's gradient, which centred columns do
+ * not see. */
+static double radius_of(const Problem *problem, const Dual *dual, double squares) {
+    double mean = problem->outputs == 1 ? dual->gradient[0] : 0;
+    return sqrt(larger(0, squares - mean * mean) + 1e-6 * squares);
+}
+
+/* Sets the scale. */
+static double penalty_gap(Problem *problem, Dual *dual, double slack) {
+    dual->scale = dual_feasible_scale(dual);
+    return dual_gap(dual, slack, problem->scratch);
+}
+
 /* For least squares θ = s (ℓ′ − t), where t is the mean of ℓ′. The centred columns do not see t. */
 static Gap squares_gap(Problem *problem, Dual *dual, const Totals *totals, double slack) {
-    double s = dual->scale = dual_feasible_scale(dual), t = dual->gradient[0];
-    double value = dual_gap(dual, slack, problem->scratch) + (1 - s) * (1 - s) * totals->data_loss +
-                   s * (1 - s / 2) * t * t;
+    double value = penalty_gap(problem, dual, slack), s = dual->scale, t = dual->gradient[0];
+    value += (1 - s) * (1 - s) * totals->data_loss + s * (1 - s / 2) * t * t;
     return (Gap){.value = isnan(value) ? INFINITY : larger(0, value), .exists = true};
 }
 
@@ -217,21 +232,40 @@ static double chi_square_gap(Problem *problem, Dual *dual, const Totals *totals,
     double slope = dual->gradient[0], t = slope == 0 ? 0 : slope / totals->curvature;
     if (!(fabs(t) < 0.1))
         return NAN;
-    dual->radius = fabs(t) * sqrt(totals->curvature_squares);
-    double s = dual->scale = dual_feasible_scale(dual);
-    double of_penalty = dual_gap(dual, slack, problem->scratch);
+    dual->radius = radius_of(problem, dual, t * t * totals->curvature_squares);
+    double of_penalty = penalty_gap(problem, dual, slack), s = dual->scale;
     double of_rows = (s < 1 ? (1 - s) * (1 - s) * totals->pearson : 0) + s * (2 - s) * t * slope;
     return of_rows <= of_penalty + slack ? larger(0, of_penalty + of_rows) : NAN;
 }
 
-static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double slack) {
+/* Replaces the bound on the step's effect by a pass, if the gap might then be small enough. */
+static bool sharpen(Problem *problem, Dual *dual, GapAim aim) {
+    GapSpace *space = problem->gap_space;
+    Dual hope = *dual;
+    hope.radius = 0;
+    if (aim.enough > 0 && !(penalty_gap(problem, &hope, aim.slack) <= aim.enough / 2))
+        return false;
+    double *slope = problem->slope;
+    problem->slope = space->theta;
+    problem->product_is_full = false;
+    memset(space->gradient, 0, (size_t)problem->outputs * sizeof(double));
+    problem_full_gradient(problem, dual->lambda, dual->point, space->gradient);
+    problem->slope = slope;
+    problem->product_is_full = false;
+    dual->gradient = space->gradient;
+    dual->radius = 0;
+    return true;
+}
+
+static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, GapAim aim) {
+    double slack = aim.slack;
     GapSpace *space = problem->gap_space;
     if (!problem_gap_reads_rows(problem, dual->lambda))
         return squares_gap(problem, dual, totals, slack);
     int count = list_free(problem, dual);
     if (problem->spec.loss.type->under_chi_square && count == problem->spec.intercept) {
         double value = chi_square_gap(problem, dual, totals, slack);
-        if (isfinite(value))
+        if (value <= aim.enough)
             return (Gap){.value = value, .exists = true};
     }
     double sums[SUM_COUNT] = {0};
@@ -247,9 +281,15 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double sl
         add_part_sums(problem, SUM_COUNT, sums);
         comm_sum(problem->comm, sums, SUM_COUNT);
     }
-    dual->radius = sqrt(sums[SUM_SQUARES]);
-    dual->scale = dual_feasible_scale(dual);
-    double value = step_error + dual_gap(dual, slack, problem->scratch);
+    dual->radius = radius_of(problem, dual, sums[SUM_SQUARES]);
+    double of_penalty = penalty_gap(problem, dual, slack);
+    Dual sharper = *dual;
+    if (of_penalty > aim.enough && dual->radius > 0 && !problem->penalty.lower &&
+        sharpen(problem, &sharper, aim)) {
+        of_penalty = penalty_gap(problem, &sharper, slack);
+        dual->scale = sharper.scale;
+    }
+    double value = step_error + of_penalty;
     if (isfinite(value) && (count > 0 || dual->scale < 1))
         value += problem_loss_gap(problem, count > 0 ? space->theta : problem->slope, dual->scale);
     bool runs_away = sums[SUM_RUNAWAYS] > 0 && problem->spec.loss.type->link != LINK_IDENTITY;
@@ -260,25 +300,25 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, double sl
 }
 
 static Gap best_gap(Problem *problem, double lambda, const double *point, const double *gradient,
-                    const Totals *totals, double slack) {
+                    const Totals *totals, GapAim aim) {
     const Penalty *penalty = &problem->penalty;
     Dual dual = {.penalty = penalty, .lambda = lambda, .point = point, .gradient = gradient};
     bool constrained = penalty->constraint.kind != CONSTRAINT_NONE;
     if (constrained)
         dual.use_constraint =
             penalty_excess(penalty, point) > -0.5 || list_free(problem, &dual) < 0;
-    Gap gap = gap_for(problem, &dual, totals, slack);
+    Gap gap = gap_for(problem, &dual, totals, aim);
     if (isinf(gap.value) && penalty->lower && !dual.use_constraint && dual.radius > 0) {
         /* The step may have pulled a coordinate off its bound: free those that barely press. */
         dual.margin = 10 * dual.radius;
-        Gap wider = gap_for(problem, &dual, totals, slack);
+        Gap wider = gap_for(problem, &dual, totals, aim);
         gap = wider.exists ? wider : gap;
     }
     return gap;
 }
 
 Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,
-                const Totals *totals, double slack) {
+                const Totals *totals, GapAim aim) {
     const Loss *loss = &problem->spec.loss;
     double *curvature = problem->curvature;
     if (loss->type->taper) {
@@ -286,7 +326,7 @@ Gap problem_gap(Problem *problem, double lambda, const double *point, const doub
         loss->type->taper(loss, problem->matrix.rows * problem->outputs, problem->slope,
                           problem->curvature);
     }
-    Gap gap = best_gap(problem, lambda, point, gradient, totals, slack);
+    Gap gap = best_gap(problem, lambda, point, gradient, totals, aim);
     problem->curvature = curvature;
     return gap;
 }

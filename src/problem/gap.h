@@ -17,10 +17,14 @@ typedef struct {
 void gap_reserve(Problem *problem);
 void gap_free(Problem *problem);
 
-/* Collective. At the rows' point, given with its gradient in all coordinates. `slack` is an
- * amount too small to matter. */
+typedef struct {
+    double enough; /* a gap above this is worth more work; 0 asks for the least */
+    double slack;  /* an amount too small to matter */
+} GapAim;
+
+/* Collective. At the rows' point, given with its gradient in all coordinates. */
 Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,
-                const Totals *totals, double slack);
+                const Totals *totals, GapAim aim);
 
 /* Local. False where problem_gap needs no rows placed. */
 bool problem_gap_reads_rows(const Problem *problem, double lambda);

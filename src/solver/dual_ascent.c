@@ -33,6 +33,7 @@ struct DualAscent {
     double *inverse;      /* 1/λ₂ for each feature */
     const double *scales; /* those, or NULL where `unit` is every feature's 1/λ₂ */
     double unit, intercept_unit;
+    double anchor; /* of the intercept's ridge */
 };
 
 DualAscent *dual_ascent_reserve(Problem *problem, Pool *pool) {
@@ -175,9 +176,18 @@ static void visit(void *context, int thread, int64_t round, double *x) {
         visit_rows(type, self->scales, self, share, turns, x);
 }
 
+/* The method of multipliers: the ridge moves to where the intercept is, and takes it along. */
+static void move_anchor(DualAscent *self) {
+    double intercept = replicas_first(&self->replicas);
+    replicas_set_first(&self->replicas, 2 * intercept - self->anchor);
+    self->anchor = intercept;
+}
+
 /* Returns the gain. */
 static double run_epoch(DualAscent *self) {
     double gain = 0;
+    if (self->epoch > 1)
+        move_anchor(self);
     replicas_run_epoch(&self->replicas, visit, self);
     for (int thread = 0; thread < self->problem->space.threads; thread++)
         gain += self->shares[thread].gain;
@@ -189,7 +199,7 @@ static double run_epoch(DualAscent *self) {
  * once its rows hold a whole row's norm between two reconciliations. */
 static void start_replicas(DualAscent *self, const double *x, double *loads) {
     const Problem *problem = self->problem;
-    double rows = (double)problem->spec.total_rows, total = loads[0] = self->intercept_unit;
+    double rows = (double)problem->spec.total_rows, total = self->intercept_unit;
     for (int64_t c = 1; c < problem->size; c++) {
         double deviation = problem->penalty.deviation[c],
                mean = problem->spec.intercept ? problem->mean[c] : 0;
@@ -201,8 +211,9 @@ static void start_replicas(DualAscent *self, const double *x, double *loads) {
     double caution =
         clamp(problem->total_entries / rows / 40, 1.5, 6) * 2 * (1 - 1. / problem->workers);
     double per_load = caution * rows / larger(total, 1e-300);
-    for (int64_t c = 0; c < problem->size; c++)
+    for (int64_t c = 1; c < problem->size; c++)
         loads[c] *= per_load;
+    loads[0] = INFINITY;
     replicas_start(&self->replicas, loads, rows / ROUND_ROWS, x);
 }
 
@@ -228,8 +239,9 @@ static void prepare(DualAscent *self, const Solver *solver, bool warm, double *x
         self->rows[i] = (DualRow){warm ? problem->slope[i] : 0, problem->eta[i], 0, -1};
     self->scales = uniform ? NULL : self->inverse;
     self->unit = uniform ? 1 / lambda : 1;
+    self->anchor = x[0];
     /* The intercept acts as a column that holds a small share of each row's norm. */
-    self->intercept_unit = 0.03 * squares;
+    self->intercept_unit = 0.001 * squares;
 }
 
 /* F less the dual objective, but for the intercept's share. */

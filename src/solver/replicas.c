@@ -108,6 +108,16 @@ void replicas_run_epoch(Replicas *self, RoundWork *work, void *context) {
     }
 }
 
+double replicas_first(const Replicas *self) {
+    return self->problem->workers > 1 ? self->agreed[0] : self->copies[0];
+}
+
+void replicas_set_first(Replicas *self, double value) {
+    self->agreed[0] = value;
+    for (int thread = 0; thread < self->threads; thread++)
+        replica(self, thread)[0] = value;
+}
+
 void replicas_collect(Replicas *self, double *x) {
     const Problem *problem = self->problem;
 

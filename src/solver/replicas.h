@@ -29,7 +29,7 @@ static inline double *replica(const Replicas *self, int thread) {
 }
 
 /* Collective. Entry j is to be reconciled about wanted[j] times an epoch, and never more often than
- * `most`. Thread t works on matrix_part t. Sets all copies to x. */
+ * `most`. Entry 0 must be wanted most. Thread t works on matrix_part t. Sets all copies to x. */
 void replicas_start(Replicas *self, const double *wanted, double most, const double *x);
 
 /* Does a thread's share of a round on its copy. */
@@ -37,6 +37,10 @@ typedef void RoundWork(void *context, int thread, int64_t round, double *copy);
 
 /* Collective. */
 void replicas_run_epoch(Replicas *self, RoundWork *work, void *context);
+
+/* Local, between epochs, and to be called alike on all ranks. Entry 0, which all threads use. */
+double replicas_first(const Replicas *self);
+void replicas_set_first(Replicas *self, double value);
 
 /* Collective, between epochs. Adds all changes since the last call to x, which the copies take. */
 void replicas_collect(Replicas *self, double *x);
