@@ -10,7 +10,8 @@ expect_match '^scripts/spack/package.py$' listed.txt
 expect_equal "$(grep -Ec '^(build|\.git(/|$))' listed.txt || true)" 0
 
 hash dpkg-shlibdeps file 2>/dev/null || skip "a Debian package needs dpkg-dev and file"
-dpkg --search "$(proxfit --version --json | jq -r .blas)" &>/dev/null || skip "not Debian's libraries"
+ldd "$PROXFIT" | awk '/libmpi\.|libhdf5|blas/ { print $3 }' | xargs realpath |
+    xargs dpkg --search &>/dev/null || skip "the MPI, HDF5 or BLAS in use is not Debian's"
 cpack --config "$PROXFIT_BUILD_DIR/CPackConfig.cmake" -B binary >/dev/null
 dpkg-deb --field binary/proxfit_*.deb Depends >depends.txt
 expect_match 'libhdf5.*libopenmpi' depends.txt
