@@ -48,10 +48,6 @@ static void move_text(Transfer *file, const char *object, const char *name, cons
         store_set_text(file->store, object, name, *text ? *text : "");
 }
 
-static size_t size_of(FieldType type) {
-    return type == FIELD_BYTE ? 1 : type == FIELD_INT32 ? 4 : 8;
-}
-
 /* Returns the array: `values` when writing, a new one when reading, NULL on failure. With `columns`
  * of 0 it has one dimension. */
 static void *move_array(Transfer *file, const char *name, FieldType type, const void *values,
@@ -66,7 +62,7 @@ static void *move_array(Transfer *file, const char *name, FieldType type, const 
     }
     if (!expect(file, store_count(file->store, name) == count, "array lengths"))
         return NULL;
-    void *array = pool_allocate(&file->model->pool, count, size_of(type));
+    void *array = pool_allocate(&file->model->pool, count, field_size(type));
     if (pool_check(&file->model->pool, file->error))
         store_read(file->store, name, type, array, count);
     return failed(file->error) ? NULL : array;
@@ -212,7 +208,7 @@ static void read_classes(Transfer *file) {
 /* One member of every ModelFit, as an array. */
 static void move_member(Transfer *file, const char *name, FieldType type, size_t offset) {
     pf_model *model = file->model;
-    size_t size = size_of(type);
+    size_t size = field_size(type);
     char *array = pool_allocate(&file->scratch, model->fit_count, size);
     if (!pool_check(&file->scratch, file->error))
         return;

@@ -12,7 +12,7 @@ enum { ROWS = 9000, CLASSES = 3 };
 
 static double target[ROWS], eta[ROWS * CLASSES], weights[ROWS];
 
-static void assert_near(double actual, double expected, double tolerance) {
+static void assert_close(double actual, double expected, double tolerance) {
     if (!(fabs(actual - expected) <= tolerance * fabs(expected)))
         fail_msg("%.17g is not %.17g", actual, expected);
 }
@@ -63,10 +63,10 @@ static void regression_far_from_zero(void **state) {
     }
     Scores scores = score("squared", 1, *state);
     assert_true(scores.weight == total && isnan(scores.value[METRIC_AUC]));
-    assert_near(scores.value[METRIC_DEVIANCE], squared, 1e-12);
-    assert_near(scores.value[METRIC_RMSE], sqrt(squared), 1e-12);
-    assert_near(scores.value[METRIC_MAE], absolute, 1e-12);
-    assert_near(scores.value[METRIC_R2], 1 - squared / (second - first * first), 1e-9);
+    assert_close(scores.value[METRIC_DEVIANCE], squared, 1e-12);
+    assert_close(scores.value[METRIC_RMSE], sqrt(squared), 1e-12);
+    assert_close(scores.value[METRIC_MAE], absolute, 1e-12);
+    assert_close(scores.value[METRIC_R2], 1 - squared / (second - first * first), 1e-9);
 }
 
 static double area_by_pairs(void) {
@@ -96,9 +96,9 @@ static void two_classes_with_ties(void **state) {
             correct += weights[i] * ((eta[i] > 0) == (target[i] == 1));
         }
     Scores scores = score("logistic", 1, *state);
-    assert_near(scores.value[METRIC_LOG_LOSS], loss / total, 1e-12);
-    assert_near(scores.value[METRIC_ACCURACY], correct / total, 1e-12);
-    assert_near(scores.value[METRIC_AUC], area_by_pairs(), 1e-12);
+    assert_close(scores.value[METRIC_LOG_LOSS], loss / total, 1e-12);
+    assert_close(scores.value[METRIC_ACCURACY], correct / total, 1e-12);
+    assert_close(scores.value[METRIC_AUC], area_by_pairs(), 1e-12);
 }
 
 static void area_stays_close_in_bounded_memory(void **state) {
@@ -112,7 +112,7 @@ static void area_stays_close_in_bounded_memory(void **state) {
                         weights + own.begin, &error));
     assert_true(roc.capacity <= 1000 && roc.dropped_bits > 0);
     assert_true(roc_area(&roc, comm, &area, &error));
-    assert_near(area, area_by_pairs(), 2e-4);
+    assert_close(area, area_by_pairs(), 2e-4);
     pool_free(&roc.pool);
 }
 
@@ -136,8 +136,8 @@ static void many_classes(void **state) {
         }
     }
     Scores scores = score("multinomial", CLASSES, *state);
-    assert_near(scores.value[METRIC_DEVIANCE], 2 * loss / total, 1e-12);
-    assert_near(scores.value[METRIC_ACCURACY], correct / total, 1e-12);
+    assert_close(scores.value[METRIC_DEVIANCE], 2 * loss / total, 1e-12);
+    assert_close(scores.value[METRIC_ACCURACY], correct / total, 1e-12);
 }
 
 int main(void) {

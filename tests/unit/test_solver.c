@@ -99,9 +99,7 @@ static void end(Run *run) {
 }
 
 static size_t field_bytes(const Field *field) {
-    return (size_t)field->count * (field->type == FIELD_BYTE                                  ? 1
-                                   : field->type == FIELD_FLOAT || field->type == FIELD_INT32 ? 4
-                                                                                              : 8);
+    return (size_t)field->count * field_size(field->type);
 }
 
 /* Every rank loads rank 0's fields, as from a checkpoint. */
