@@ -235,6 +235,8 @@ static void move_stack(Transfer *file, Stack *stack) {
     stack->intercepts =
         move_array(file, "/intercept", FIELD_REAL, stack->intercepts, fits, outputs);
     stack->starts = move_array(file, "/coef/indptr", FIELD_INT64, stack->starts, rows + 1, 0);
+    if (!file->reading) /* the fits' entries are written from where they lie */
+        return;
     int64_t entries = stack->starts ? stack->starts[rows] : 0;
     stack->indices = move_array(file, "/coef/indices", FIELD_INT32, stack->indices, entries, 0);
     stack->values = move_array(file, "/coef/data", FIELD_REAL, stack->values, entries, 0);
@@ -243,27 +245,26 @@ static void move_stack(Transfer *file, Stack *stack) {
 static void write_coefficients(Transfer *file) {
     const pf_model *model = file->model;
     int outputs = model->outputs;
-    int64_t shape[2] = {(int64_t)model->fit_count * outputs, model->schema.features}, entries = 0;
-    for (int fit = 0; fit < model->fit_count; fit++)
-        entries += model_nonzeros(model, fit);
-    Stack stack = {POOL_NEW(&file->scratch, double, shape[0]),
-                   POOL_NEW(&file->scratch, double, entries),
-                   POOL_NEW(&file->scratch, int64_t, shape[0] + 1),
-                   POOL_NEW(&file->scratch, int32_t, entries)};
+    int64_t shape[2] = {(int64_t)model->fit_count * outputs, model->schema.features};
+    Stack stack = {.intercepts = POOL_NEW(&file->scratch, double, shape[0]),
+                   .starts = POOL_NEW(&file->scratch, int64_t, shape[0] + 1)};
+    StorePiece *indices = POOL_NEW(&file->scratch, StorePiece, model->fit_count);
+    StorePiece *values = POOL_NEW(&file->scratch, StorePiece, model->fit_count);
     if (!pool_check(&file->scratch, file->error))
         return;
     for (int fit = 0; fit < model->fit_count; fit++) {
         const ModelFit *from = &model->fits[fit];
         int64_t row = (int64_t)fit * outputs, first = stack.starts[row];
-        size_t count = (size_t)model_nonzeros(model, fit);
-        memcpy(stack.indices + first, from->indices, count * sizeof(int32_t));
-        memcpy(stack.values + first, from->values, count * sizeof(double));
+        indices[fit] = (StorePiece){from->indices, model_nonzeros(model, fit)};
+        values[fit] = (StorePiece){from->values, model_nonzeros(model, fit)};
         for (int k = 0; k < outputs; k++) {
             stack.intercepts[row + k] = from->intercepts[k];
             stack.starts[row + k + 1] = first + from->row_starts[k + 1];
         }
     }
     move_stack(file, &stack);
+    store_write_pieces(file->store, "/coef/indices", FIELD_INT32, indices, model->fit_count);
+    store_write_pieces(file->store, "/coef/data", FIELD_REAL, values, model->fit_count);
     store_set_numbers(file->store, "/coef", "shape", FIELD_INT64, shape, 2);
     store_set_text(file->store, "/coef", "encoding-type", "csr_matrix");
     store_set_text(file->store, "/coef", "encoding-version", "0.1.0");

@@ -30,6 +30,13 @@ pf_error *store_error(const Store *store);
 void store_write(Store *store, const char *name, FieldType type, const void *data, int64_t count);
 void store_write_table(Store *store, const char *name, FieldType type, const void *data,
                        int64_t rows, int64_t columns);
+/* One array from pieces that lie apart, without a copy of the whole. */
+typedef struct {
+    const void *data;
+    int64_t count;
+} StorePiece;
+void store_write_pieces(Store *store, const char *name, FieldType type, const StorePiece *pieces,
+                        int64_t piece_count);
 /* For an array too large to hold: define it, then write its rows in order. With `columns` of 0 it
  * has one dimension, and a row is one element. */
 void store_define(Store *store, const char *name, FieldType type, int64_t rows, int64_t columns);

@@ -88,6 +88,36 @@ void store_write_table(Store *store, const char *name, FieldType type, const voi
     write_array(store, name, type, data, (Shape){2, rows, columns});
 }
 
+/* A whole chunk at a time: HDF5 would read and checksum one again for each piece in it. */
+void store_write_pieces(Store *store, const char *name, FieldType type, const StorePiece *pieces,
+                        int64_t piece_count) {
+    if (!store_begin(store))
+        return;
+    hid_t number = store_number_type(type);
+    int64_t size = (int64_t)H5Tget_size(number), total = 0;
+    for (int64_t i = 0; i < piece_count; i++)
+        total += pieces[i].count;
+    hid_t array = create_array(store, name, number, (Shape){1, total, 1}, false);
+
+    Pool scratch = {0};
+    int64_t chunk_rows = (int64_t)even_piece(max_count(total, 1), CHUNK_BYTES / size), taken = 0;
+    char *chunk = POOL_NEW(&scratch, char, (chunk_rows * size));
+    for (int64_t first = 0; chunk && first < total; first += chunk_rows) {
+        Range rows = {first, min_count(first + chunk_rows, total)};
+        for (int64_t at = first, count; at < rows.end; at += count, taken += count) {
+            for (; taken == pieces->count; pieces++)
+                taken = 0;
+            count = min_count(pieces->count - taken, rows.end - at);
+            memcpy(chunk + (at - first) * size, (const char *)pieces->data + taken * size,
+                   (size_t)(count * size));
+        }
+        move_rows(store, array, number, rows, chunk, NULL);
+    }
+    (void)store_try(store, pool_check(&scratch, store->error) ? 0 : -1);
+    pool_free(&scratch);
+    (void)store_end(store, name);
+}
+
 void store_define(Store *store, const char *name, FieldType type, int64_t rows, int64_t columns) {
     write_array(store, name, type, NULL, (Shape){columns > 0 ? 2 : 1, rows, max_count(columns, 1)});
 }

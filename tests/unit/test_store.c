@@ -160,6 +160,31 @@ static void rows_written_in_parts_read_as_one_array(void **state) {
     assert_false(store_close(store));
 }
 
+/* Pieces of every kind: empty, within a chunk, and over several. */
+static void pieces_read_as_one_array(void **state) {
+    (void)state;
+    enum { COUNT = 200001, PIECES = 9 };
+    static const int64_t ends[PIECES] = {0, 3, 3, 2000, 50001, 50002, 190000, COUNT, COUNT};
+    static int64_t values[COUNT], copy[COUNT];
+    StorePiece pieces[PIECES];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = (int64_t)random_bits(3, 0, i).first;
+    for (int64_t i = 0, begin = 0; i < PIECES; begin = ends[i++])
+        pieces[i] = (StorePiece){values + begin, ends[i] - begin};
+    for (int used = 0; used <= PIECES; used++) {
+        pf_error error = {0};
+        int64_t count = used > 0 ? ends[used - 1] : 0;
+        Store *store = store_create("pieces.h5", &error);
+        store_write_pieces(store, "x", FIELD_INT64, pieces, used);
+        assert_true(store_commit(store));
+        store = store_open("pieces.h5", &error);
+        memset(copy, 0, sizeof copy);
+        store_read(store, "x", FIELD_INT64, copy, count);
+        assert_true(store_close(store));
+        assert_memory_equal(copy, values, (size_t)count * sizeof *values);
+    }
+}
+
 /* A limit on file size stands in for a disk that fills at that byte. */
 static void a_failed_write_keeps_the_old_file(void **state) {
     (void)state;
@@ -225,6 +250,7 @@ static void links_and_permissions_survive_and_only_files_are_replaced(void **sta
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_written_in_parts_read_as_one_array),
+        cmocka_unit_test(pieces_read_as_one_array),
         cmocka_unit_test(no_flipped_bit_is_misread),
         cmocka_unit_test(a_cut_file_is_refused),
         cmocka_unit_test(a_failed_write_keeps_the_old_file),
