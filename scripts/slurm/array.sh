@@ -16,5 +16,6 @@ if ((${#values[@]} == 0 || $# < 2)) || [[ $* != *'{}'* ]]; then
     exit 2
 fi
 
-PROXFIT_VALUES=${values[*]} exec sbatch --array="0-$((${#values[@]} - 1))" "${options[@]}" \
-    "$(dirname "$0")/job.sh" "${@:2}"
+# The values go as an argument, which arrives even where a site exports no environment to jobs.
+exec sbatch --array="0-$((${#values[@]} - 1))" "${options[@]}" \
+    "$(dirname "$0")/job.sh" "${@:2}" --task-values="${values[*]}"

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Runs a proxfit job under SLURM, and requeues it until it is done. Without a command of its own:
+# Runs a proxfit job under SLURM, and requeues it until it is done. Its arguments are added to the
+# command below. Where that is empty they are the command:
 #   sbatch [SBATCH_OPTION...] job.sh proxfit cv data.h5 --loss logistic -o model.h5
 
 #SBATCH --job-name=proxfit
@@ -18,17 +19,33 @@ set -u
 job=$SLURM_JOB_ID
 [[ -z ${SLURM_ARRAY_JOB_ID:-} ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
 
-# In a job array, {} stands for the task's word of $PROXFIT_VALUES, or else its number.
-if [[ -n ${SLURM_ARRAY_TASK_ID:-} ]]; then
-    read -ra values <<<"${PROXFIT_VALUES:-}"
-    command=("${command[@]//'{}'/"${values[SLURM_ARRAY_TASK_ID]:-$SLURM_ARRAY_TASK_ID}"}")
-fi
+values=() output='' checkpoint=''
+for i in "${!command[@]}"; do
+    case ${command[i]} in
+    -o | --output) output=${command[i + 1]:-} ;;
+    -o=* | --output=*) output=${command[i]#*=} ;;
+    -o*) output=${command[i]#-o} ;;
+    --checkpoint) checkpoint=${command[i + 1]:-} ;;
+    --checkpoint=*) checkpoint=${command[i]#*=} ;;
+    --task-values=*)
+        read -ra values <<<"${command[i]#*=}"
+        unset 'command[i]'
+        ;;
+    # It is for the first turn: later ones would throw away all that was done.
+    --restart) ((${SLURM_RESTART_COUNT:-0} == 0)) || unset 'command[i]' ;;
+    esac
+done
+checkpoint=${checkpoint:-$output.ckpt}
 
-# --restart is for the first turn: later ones would throw away all that was done.
-if ((${SLURM_RESTART_COUNT:-0} > 0)); then
-    for i in "${!command[@]}"; do
-        [[ ${command[i]} != --restart ]] || unset 'command[i]'
-    done
+# In a job array, {} stands for the task's word of --task-values, or else its number.
+if [[ -n ${SLURM_ARRAY_TASK_ID:-} ]]; then
+    if [[ $output != *'{}'* || $checkpoint != *'{}'* ]]; then
+        echo "the tasks would overwrite each other: put {} in the output's and checkpoint's names" >&2
+        exit 2
+    fi
+    value=${values[SLURM_ARRAY_TASK_ID]:-$SLURM_ARRAY_TASK_ID}
+    command=("${command[@]//'{}'/"$value"}")
+    output=${output//'{}'/"$value"} checkpoint=${checkpoint//'{}'/"$value"}
 fi
 
 # Each rank takes as many threads as it is given CPUs.
@@ -44,19 +61,44 @@ mpirun) launch=(mpirun --bind-to none) ;;
     ;;
 esac
 
+version_of() { stat --dereference --format='%i %y' -- "$1" 2>/dev/null; }
+old_output=$(version_of "$output") old_checkpoint=$(version_of "$checkpoint")
+
 # SLURM's warning reaches only this shell, which hears it only while it waits.
 warned=0
-trap 'warned=1 interrupted=1; [[ -z ${!:-} ]] || kill -USR1 $!' USR1
+trap 'warned=1' USR1
 "${launch[@]}" "${command[@]}" &
-interrupted=1
-while ((interrupted)); do
-    interrupted=0
-    wait $!
-    status=$?
-done
+step=$!
+((warned)) || wait $step
+status=$?
 
-# 75 is a stop with a checkpoint. A warning that comes before proxfit has started kills it instead.
-((status == 75 || (warned && status > 3))) || exit "$status"
+# SLURM does not requeue a job that reaches its time limit, so the wait ends a little before that.
+left=$((365 * 86400))
+if ((warned)); then
+    kill -USR1 $step 2>/dev/null
+    end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$job" --format=%e)
+    [[ ! $end =~ ^[0-9]+$ ]] || left=$((end - $(date +%s)))
+    deadline=$((SECONDS + left * 9 / 10))
+    while kill -0 $step 2>/dev/null && ((SECONDS < deadline)); do sleep 0.2; done
+    if kill -0 $step 2>/dev/null; then
+        echo "the ranks did not stop in time; the last checkpoint stands" >&2
+        status=75
+    else
+        wait $step
+        status=$?
+    fi
+fi
+
+# 0 to 3 are proxfit's own verdicts, and 75 is a stop. Any other status is a lost rank or launcher.
+((status > 3)) || exit "$status"
+[[ -e $checkpoint || $(version_of "$output") == "$old_output" ]] || exit 0
+if [[ $(version_of "$checkpoint") == "$old_checkpoint" ]]; then
+    ((status == 75 || warned)) || exit "$status"
+    if ((left < SECONDS)); then
+        echo "a whole turn saved nothing, and so would the next; submit it with more --time" >&2
+        exit "$status"
+    fi
+fi
 if ((${SLURM_RESTART_COUNT:-0} >= ${PROXFIT_MAX_REQUEUES:-100})); then
     echo "job $job has been requeued $SLURM_RESTART_COUNT times; submit it again to go on" >&2
     exit "$status"

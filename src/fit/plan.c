@@ -14,6 +14,10 @@ static bool complete_request(PlanRequest *request, const pf_options *options, pf
     request->ranks_per_node = (int)max_count(request->ranks_per_node, 1);
     if ((int64_t)request->nodes * request->ranks_per_node > MOST_RANKS)
         return fail_usage(error, "--nodes times --ranks-per-node must be at most %d", MOST_RANKS);
+    if (options->slurm && options->restart)
+        return fail_usage(error,
+                          "a script with --restart would start over each time it is submitted; "
+                          "leave it out, and submit once as: sbatch SCRIPT --restart");
     if (!request->launcher)
         request->launcher = "srun";
     if (strcmp(request->launcher, "srun") != 0 && strcmp(request->launcher, "mpirun") != 0)

@@ -44,7 +44,7 @@ char *plan_script(const Plan *plan, const char *const *command, int word_count, 
         const char *word = shell_quote(command[i], pool);
         fprintf(out, "%s%s", i > 0 ? " " : "", word ? word : "");
     }
-    fprintf(out, ")%s", strchr(after, '\n'));
+    fprintf(out, " \"$@\")%s", strchr(after, '\n'));
     char *copy = fclose(out) == 0 && pool->refused_bytes == 0 ? pool_copy_text(pool, text) : NULL;
     free(text);
     return copy;

@@ -20,29 +20,37 @@ usr1_is_pending() { ((0x$(awk '/^ShdPnd/ { print $2 }' "/proc/$1/status") >> 9 &
 has_ended() { [[ -z $(squeue --noheader --jobs="$1") ]]; }
 is_gone() { [[ ! -e /proc/$1 ]]; }
 
-# interrupt JOB MODEL TIMES: the ranks are held while the warning travels, so that the job cannot
-# finish first. Every process in sight is this script's.
+# strike JOB HOW RANK...: the ranks are stopped, so that the job cannot finish first.
+strike() {
+    local rank
+    case $2 in
+    warn)
+        scancel --batch --signal=USR1 "$1"
+        for rank in "${@:3}"; do wait_until usr1_is_pending "$rank"; done
+        ;;
+    kill) kill -KILL "$3" ;;
+    esac
+    kill -CONT "${@:3}" 2>/dev/null || true
+}
+
+# interrupt JOB MODEL HOW...: one turn for each. Every process in sight is this script's.
 interrupt() {
-    local turn version ranks rank kept=0 now
-    for ((turn = 0; turn < $3; turn++)); do
-        version=$(version_of "$2.ckpt")
-        ((turn > 0)) || version=
+    local how version='' ranks rank kept=0 now
+    for how in "${@:3}"; do
         wait_until is_replaced "$2.ckpt" "$version"
         mapfile -t ranks < <(pgrep -f "^[^ ]*/proxfit cv .* $2")
         expect_equal "${#ranks[@]}" 2
         kill -STOP "${ranks[@]}"
-        scancel --batch --signal=USR1 "$1"
-        for rank in "${ranks[@]}"; do wait_until usr1_is_pending "$rank"; done
-        kill -CONT "${ranks[@]}"
+        strike "$1" "$how" "${ranks[@]}"
         for rank in "${ranks[@]}"; do wait_until is_gone "$rank"; done
-        now=$(saved_iterations "$2.ckpt")
-        ((now >= kept)) || fail "turn $turn of $2 started over"
+        version=$(version_of "$2.ckpt") now=$(saved_iterations "$2.ckpt")
+        ((now >= kept)) || fail "a turn of $2 started over"
         kept=$now
     done
     wait_until has_ended "$1"
     scontrol show job "$1" >"$2.state"
     expect_match 'JobState=COMPLETED' "$2.state"
-    expect_match "Restarts=$3 " "$2.state"
+    expect_match "Restarts=$(($# - 2)) " "$2.state"
     expect_same_answer "$2" reference.h5
 }
 
@@ -54,12 +62,16 @@ watch_job() {
 
 for launcher in srun mpirun; do
     proxfit plan "${job[@]:1}" --cv -o $launcher.h5 --nodes 2 --launcher $launcher --slurm >job.sh
-    watch_job "$(sbatch --parsable job.sh)" $launcher.h5 2
+    watch_job "$(sbatch --parsable job.sh --restart)" $launcher.h5 warn warn
 done
+
+# A turn that loses a rank is followed by another.
+watch_job "$(PROXFIT_LAUNCHER=mpirun sbatch --parsable --nodes=2 --mem=500M \
+    "$SOURCE_DIR/scripts/slurm/job.sh" "$PROXFIT" "${job[@]}" -o lost.h5)" lost.h5 kill
 
 # The last task of an array, whose id is the array's, requeues only itself.
 array=$("$SOURCE_DIR/scripts/slurm/array.sh" "first last" --nodes=2 --mem=500M --parsable -- \
     "$PROXFIT" "${job[@]}" -o 'task-{}.h5')
-watch_job "${array}_0" task-first.h5 0
-watch_job "${array}_1" task-last.h5 1
+watch_job "${array}_0" task-first.h5
+watch_job "${array}_1" task-last.h5 warn
 for watcher in "${watchers[@]}"; do wait "$watcher"; done
