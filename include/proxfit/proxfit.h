@@ -65,7 +65,7 @@ typedef struct pf_progress {
     int fit, fits;       /* position on the path, from 0 */
     int64_t iteration;   /* in the whole run, across resumes */
     int64_t nonzeros;
-    double lambda, objective, gap;
+    double lambda, objective, gap; /* the latest gap of this fit; NaN before its first */
 } pf_progress;
 
 /* Called on every rank, on the calling thread. Returning false on any rank stops them all. */

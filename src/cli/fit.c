@@ -2,6 +2,7 @@
 #include "progress.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 typedef struct {
     double read, solve, write;
@@ -102,6 +103,8 @@ static void print_result(const Session *session, const pf_model *model, Seconds 
 void run_fit(Session *session) {
     const pf_invocation *invocation = &session->invocation;
     pf_error *error = &session->error;
+    /* A fit must outlive whatever reads its progress. */
+    (void)signal(SIGPIPE, SIG_IGN);
     if (!pf_check_fit(session->context, invocation, error))
         return;
     double began = seconds_now();

@@ -27,18 +27,27 @@ static void note_signal(int number) {
     atomic_store(&stop_signalled, true);
 }
 
-void catch_stop_signals(void) {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    (void)sigaction(SIGUSR1, &action, NULL);
+static void handle_ending_signals(void (*handler)(int)) {
+    struct sigaction hang_up, action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     (void)sigaction(SIGTERM, &action, NULL);
     (void)sigaction(SIGINT, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* not nohup */
+        (void)sigaction(SIGHUP, &action, NULL);
+}
+
+void catch_stop_signals(void) {
+    /* The warnings of schedulers and of a limit on CPU time. */
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    (void)sigaction(SIGUSR1, &action, NULL);
+    (void)sigaction(SIGUSR2, &action, NULL);
+    (void)sigaction(SIGXCPU, &action, NULL);
+    handle_ending_signals(note_signal);
     /* Past a limit on file size, a write then fails like any other. */
     (void)signal(SIGXFSZ, SIG_IGN);
 }
 
 void release_stop_signals(void) {
-    (void)signal(SIGTERM, SIG_DFL);
-    (void)signal(SIGINT, SIG_DFL);
+    handle_ending_signals(SIG_DFL);
 }
 
 void progress_clear(void) {

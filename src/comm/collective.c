@@ -6,46 +6,50 @@
 #include <math.h>
 #include <string.h>
 
-/* Elements are 8 bytes wide. */
-static void reduce(const CommLink *link, void *values, int64_t count, MPI_Datatype type,
-                   MPI_Op operation) {
-    int64_t piece = link->piece_bytes / 8;
-    for (int64_t done = 0; done < count; done += piece)
-        MPI_Allreduce(MPI_IN_PLACE, (char *)values + 8 * done, (int)min_count(piece, count - done),
-                      type, operation, link->world);
+/* The only way to MPI_Allreduce once a job is set up, so that the count is complete. Elements are
+ * 8 bytes wide. */
+static void reduce(Comm *comm, void *values, int64_t count, MPI_Datatype type, MPI_Op operation) {
+    const CommLink *link = comm->link;
+    int64_t piece = (link ? link->piece_bytes : PIECE_BYTES) / 8;
+    for (int64_t done = 0; done < count; done += piece) {
+        int64_t length = min_count(piece, count - done);
+        comm->allreduces++;
+        comm->allreduce_bytes += 8 * length;
+        if (link)
+            MPI_Allreduce(MPI_IN_PLACE, (char *)values + 8 * done, (int)length, type, operation,
+                          link->world);
+    }
 }
 
-static void tally(Comm *comm, int64_t count) {
-    comm->allreduces++;
-    comm->allreduce_bytes += 8 * count;
-}
-
-/* The last piece of the message goes through a buffer with room for one vote a request. */
+/* A short message goes through a buffer with room for one vote a request. Copying a long one
+ * would cost more than the votes are worth. */
 void comm_sum(Comm *comm, double *values, int64_t count) {
-    tally(comm, count);
-    comm->agreed |= comm->posted;
-    CommLink *link = comm->link;
-    if (!link)
+    if (!comm->link || count > STAGED_VALUES) {
+        reduce(comm, values, count, MPI_DOUBLE, MPI_SUM);
         return;
-    int64_t staged = min_count(count, STAGED_VALUES), direct = count - staged;
-    reduce(link, values, direct, MPI_DOUBLE, MPI_SUM);
-
-    double *votes = link->staging + staged;
-    for (int64_t i = 0; i < staged; i++)
-        link->staging[i] = values[direct + i];
+    }
+    double *staging = comm->link->staging, *votes = staging + count;
+    for (int64_t i = 0; i < count; i++)
+        staging[i] = values[i];
     for (int bit = 0; bit < REQUEST_BITS; bit++)
         votes[bit] = (comm->posted >> bit) & 1U;
-    reduce(link, link->staging, staged + REQUEST_BITS, MPI_DOUBLE, MPI_SUM);
-    for (int64_t i = 0; i < staged; i++)
-        values[direct + i] = link->staging[i];
+    reduce(comm, staging, count + REQUEST_BITS, MPI_DOUBLE, MPI_SUM);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = staging[i];
     for (int bit = 0; bit < REQUEST_BITS; bit++)
         comm->agreed |= (unsigned)(votes[bit] > 0) << bit;
+    comm->polls++;
+}
+
+void comm_poll(Comm *comm) {
+    if (comm->size > 1)
+        comm_sum(comm, NULL, 0);
+    else
+        comm->agreed |= comm->posted;
 }
 
 void comm_sum_counts(Comm *comm, int64_t *values, int64_t count) {
-    tally(comm, count);
-    if (comm->link)
-        reduce(comm->link, values, count, MPI_INT64_T, MPI_SUM);
+    reduce(comm, values, count, MPI_INT64_T, MPI_SUM);
 }
 
 /* Maps the bits of doubles to integers in the same order, and back. */
@@ -61,13 +65,10 @@ static void flip_negatives(double *values, int64_t count) {
 /* MPI_MAX on doubles keeps a NaN, or one of ±0, on some ranks only. As integers they have one
  * order, with NaN on top. */
 void comm_max(Comm *comm, double *values, int64_t count) {
-    tally(comm, count);
-    if (!comm->link)
-        return;
     for (int64_t i = 0; i < count; i++)
         values[i] = isnan(values[i]) ? NAN : values[i];
     flip_negatives(values, count);
-    reduce(comm->link, values, count, MPI_INT64_T, MPI_MAX);
+    reduce(comm, values, count, MPI_INT64_T, MPI_MAX);
     flip_negatives(values, count);
 }
 
@@ -86,13 +87,19 @@ int64_t comm_sum_before(Comm *comm, int64_t value) {
 }
 
 bool comm_agree(Comm *comm, pf_error *error) {
-    int first_failed = failed(error) ? comm->rank : comm->size;
-    if (comm->link)
-        MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, comm->link->world);
+    int64_t first_failed = failed(error) ? comm->rank : comm->size;
+    reduce(comm, &first_failed, 1, MPI_INT64_T, MPI_MIN);
     if (first_failed == comm->size)
         return true;
-    comm_broadcast(comm, error, sizeof *error, first_failed);
+    comm_broadcast(comm, error, sizeof *error, (int)first_failed);
     return false;
+}
+
+void comm_gather_equal(Comm *comm, const void *own, int bytes, void *all) {
+    if (comm->link)
+        MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm->link->world);
+    else
+        memcpy(all, own, (size_t)bytes);
 }
 
 /* Each rank's bytes are in place; shares them one window of `all` at a time. `layout` has room
@@ -126,13 +133,11 @@ void *comm_gather_all(Comm *comm, const void *bytes, int64_t count, int64_t *sta
     bool ready = comm_agree(comm, error) && all && starts;
     if (ready) {
         starts[0] = 0;
-        starts[comm->size] = total;
         if (count > 0)
             memcpy(all + begin, bytes, (size_t)count);
-        if (comm->link) {
-            MPI_Allgather(&end, 1, MPI_INT64_T, starts + 1, 1, MPI_INT64_T, comm->link->world);
+        comm_gather_equal(comm, &end, sizeof end, starts + 1);
+        if (comm->link)
             share_parts(comm, all, starts, layout);
-        }
     }
     pool_free(&scratch);
     return ready ? all : NULL;

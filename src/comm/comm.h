@@ -12,11 +12,14 @@ typedef struct {
     bool mixed;     /* ranks differ in CPU type or threads, so BLAS and libm may differ in bits */
     CommLink *link; /* NULL without MPI */
 
-    /* Requests ride on reductions: bits (0 to 3) that any rank sets in `posted` show in `agreed`
-     * on all ranks after the next comm_sum. The owner of a bit clears it in both. */
+    /* Requests: bits (0 to 3) that any rank sets in `posted` show in `agreed` on all ranks after
+     * the next poll. Between ranks a short comm_sum is one too, and `polls` counts them. The owner
+     * of a bit clears it in both. */
     unsigned posted, agreed;
+    int64_t polls;
 
-    int64_t allreduces, allreduce_bytes; /* counted on one rank too */
+    /* Calls of MPI_Allreduce, agreeing on errors included. One rank counts those it would make. */
+    int64_t allreduces, allreduce_bytes;
 
     int node_ranks;   /* ranks that share this rank's node; 0 means 1 */
     char advice[320]; /* empty, or how the launch wastes cores; the same on every rank */
@@ -36,10 +39,14 @@ void comm_sum_counts(Comm *comm, int64_t *values, int64_t count);
 void comm_max(Comm *comm, double *values, int64_t count);
 void comm_broadcast(Comm *comm, void *bytes, int64_t count, int root);
 
+void comm_poll(Comm *comm);
+
 /* The sum of `value` over lower ranks. */
 int64_t comm_sum_before(Comm *comm, int64_t value);
 
-/* Every rank's bytes, in rank order, on every rank. Fills `starts` (size + 1) if given. */
+/* Every rank's few bytes, in rank order, on every rank. */
+void comm_gather_equal(Comm *comm, const void *own, int bytes, void *all);
+/* The same for any and unequal counts, in five exchanges. Fills `starts` (size + 1) if given. */
 void *comm_gather_all(Comm *comm, const void *bytes, int64_t count, int64_t *starts, Pool *pool,
                       pf_error *error);
 

@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Far below MPI's int counts, and a bound on the buffers that MPI allocates for a reduction. */
-enum { PIECE_BYTES = 64 << 20 };
-
 /* MPI_Init takes a third of a second, so one rank does without. */
 static bool launched_with_others(void) {
     int64_t ranks = environment_count("OMPI_COMM_WORLD_SIZE");

@@ -7,6 +7,9 @@
 
 enum { REQUEST_BITS = 4, STAGED_VALUES = 1 << 16 };
 
+/* Far below MPI's int counts, and a bound on the buffers that MPI allocates for a reduction. */
+enum { PIECE_BYTES = 64 << 20 };
+
 struct CommLink {
     MPI_Comm world; /* our own duplicate, so that our messages never meet the caller's */
     MPI_Comm node;

@@ -3,9 +3,12 @@
 #include "base/clock.h"
 #include "fit/checkpoint_info.h"
 #include "fit/identity.h"
+#include "store/replace.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { CHECKPOINT_VERSION = 1, FIELD_NAME = 128 };
 static const char group[] = "checkpoint";
@@ -139,24 +142,62 @@ bool checkpoint_save(Run *run) {
     return run->checkpoint_path && !failed(&error);
 }
 
-bool checkpoint_save_to_stop(Run *run, const char *cause) {
+void checkpoint_stop(Run *run, const char *cause) {
+    const char *again = run->options->restart ? "without --restart" : "again";
     pf_error error = {0};
-    if (run->comm->rank == 0 && !write_file(run, &error))
+    if (!run->checkpoint_path)
+        error_set(run->error, PF_STOPPED, "stopped %s, with no checkpoint", cause);
+    else if (run->comm->rank == 0 && write_file(run, &error))
+        error_set(run->error, PF_STOPPED,
+                  "stopped %s and saved in %s; run the same command %s to resume", cause,
+                  run->checkpoint_path, again);
+    else if (run->comm->rank == 0)
         error_set(run->error, PF_FAILED,
-                  "stopped %s, but could not save: %s. The same command resumes from the last "
-                  "checkpoint, if there was one",
-                  cause, error.message);
+                  "stopped %s, but could not save: %s. To resume from the last checkpoint, if "
+                  "there was one, run the same command %s",
+                  cause, error.message, again);
+    (void)comm_agree(run->comm, run->error);
+}
+
+static const char *discarded_path(const Run *run, char path[2 * PATH_MAX]) {
+    (void)snprintf(path, 2 * (size_t)PATH_MAX, "%s.discarded", run->checkpoint_path);
+    return path;
+}
+
+bool checkpoint_discard(Run *run) {
+    char path[2 * PATH_MAX];
+    if (run->comm->rank == 0 && access(run->checkpoint_path, F_OK) == 0) {
+        if (rename(run->checkpoint_path, discarded_path(run, path)) == 0)
+            monitor_note(run->monitor,
+                         "starting over; the old checkpoint is kept as %s until this job is done",
+                         path);
+        else
+            (void)fail_to_write(run->error, path, errno);
+    }
     return comm_agree(run->comm, run->error);
 }
 
-/* Adds the cure to an error from reading the checkpoint, and shares it. */
+void checkpoint_remove(const Run *run) {
+    char path[2 * PATH_MAX];
+    if (run->comm->rank != 0 || !run->checkpoint_path)
+        return;
+    (void)unlink(discarded_path(run, path));
+    (void)unlink(run->checkpoint_path);
+}
+
+/* Adds the cure to an error from reading the checkpoint, and shares it. The lowest failing rank
+ * speaks, so any other one knows that the file is sound. */
 static bool agree_on_reading(Run *run) {
     pf_error *error = run->error;
-    if (failed(error)) {
-        size_t used = strlen(error->message);
-        (void)snprintf(error->message + used, sizeof error->message - used,
+    size_t used = failed(error) ? strlen(error->message) : 0, room = sizeof error->message - used;
+    if (failed(error) && run->comm->rank > 0)
+        (void)snprintf(error->message + used, room,
+                       "; that is on rank %d, and rank 0 can read it: every node must see the same "
+                       "checkpoint, on a shared file system",
+                       run->comm->rank);
+    else if (failed(error) && access(run->checkpoint_path, R_OK) == 0)
+        (void)snprintf(error->message + used, room,
                        "; to discard the checkpoint and start over, add --restart");
-    }
     return comm_agree(run->comm, error);
 }
 
@@ -183,15 +224,14 @@ static bool fits_position(const Run *run, const pf_model *saved) {
            saved->schema.features == run->model->schema.features;
 }
 
-static bool take_fits(Run *run, const pf_model *saved) {
+/* Moves them, as a job that just fits in memory has no room for a copy. */
+static bool take_fits(Run *run, pf_model *saved) {
     pf_model *model = run->model;
     if (!fits_position(run, saved))
         return fail(run->error, "%s is damaged: its parts disagree", run->checkpoint_path);
-    for (int l = 0; l < saved->fit_count; l++) {
-        model_coefficients(saved, l, run->coefficients);
-        if (!model_add_fit(model, saved->fits[l], run->coefficients, run->error))
-            return false;
-    }
+    pool_adopt(&model->pool, &saved->pool);
+    model->fits = saved->fits;
+    model->fit_count = model->fit_capacity = saved->fit_count;
     for (int64_t i = 0; i < saved->history_count; i++)
         model->history[i] = saved->history[i];
     model->history_count = saved->history_count;
@@ -225,10 +265,15 @@ bool checkpoint_load(Run *run) {
     run->resumed_from = store_open(run->checkpoint_path, run->error);
     if (run->resumed_from)
         read_file(run, run->resumed_from);
+    /* A node's own disk, or its cache of a shared one, may hold an earlier save. */
+    double seconds = run->at.seconds;
+    comm_broadcast(run->comm, &seconds, sizeof seconds, 0);
+    if (seconds != run->at.seconds)
+        error_set(run->error, PF_FAILED, "%s is another save of this job", run->checkpoint_path);
     return agree_on_reading(run);
 }
 
-/* False, with nothing changed, if the saved state is another release's. */
+/* False, with nothing changed, if the saved state is another release's or too large here. */
 static bool load_solver(Run *run, Store *store) {
     if (load_version(store, "solver_version") != SOLVER_STATE_VERSION)
         return false;
@@ -259,8 +304,9 @@ bool checkpoint_restore_solver(Run *run) {
         return false;
     if (exact)
         return solver_restore(run->solver, run->error);
-    monitor_note(run->monitor, "the checkpoint is from another release, so the fit goes on from "
-                               "its coefficients: within --tol, but not bit for bit");
+    monitor_note(run->monitor,
+                 "the solver's state is from another release or layout, so the fit goes on "
+                 "from its coefficients: within --tol, but not bit for bit");
     solver_set_coefficients(run->solver, run->coefficients);
     return solver_start(run->solver, run->lambdas[run->at.fit], run->error);
 }

@@ -6,8 +6,13 @@
 
 /* Local. A failure is noted, and leaves the last good checkpoint and the job as they were. */
 bool checkpoint_save(Run *run);
-/* Collective. Here a failure is the job's error. */
-bool checkpoint_save_to_stop(Run *run, const char *cause);
+/* Collective. Saves, and sets the job's error: PF_STOPPED with the way to resume, or a failure. */
+void checkpoint_stop(Run *run, const char *cause);
+
+/* Collective. Sets the checkpoint aside, as a --restart left in a command line is a common slip. */
+bool checkpoint_discard(Run *run);
+/* Local; once the model is safe. Also removes one that was set aside. */
+void checkpoint_remove(const Run *run);
 
 /* Collective. Fills the position, λs, scores and finished fits, and refuses a checkpoint that is
  * damaged or belongs to other data or another problem. */

@@ -33,8 +33,10 @@ bool claim_take(Claim *claim, const char *path, pf_error *error) {
         (void)close(claim->descriptor);
         (void)usleep(POLL_MICROSECONDS);
     }
-    return fail(error, "another job is using %s; wait for it to end, or choose another output",
-                path);
+    return fail(error,
+                "another job is using %s; wait for it to end, or choose another name. If its "
+                "node has died, delete %s",
+                path, claim->path);
 }
 
 void claim_release(Claim *claim) {

@@ -116,8 +116,8 @@ static bool deliver(Run *run) {
     if (conclude(run)) {
         if (!converged)
             explain_trouble(run);
-        else if (run->comm->rank == 0 && run->checkpoint_path)
-            (void)unlink(run->checkpoint_path);
+        else
+            checkpoint_remove(run);
         return true;
     }
     run->model->fit_count = fit_count;
@@ -131,7 +131,8 @@ static bool deliver(Run *run) {
 
 static void run_free(Run *run) {
     (void)store_close(run->resumed_from);
-    claim_release(&run->claim);
+    claim_release(&run->output_claim);
+    claim_release(&run->checkpoint_claim);
     pacer_end(&run->pacer);
     response_free(&run->response);
     pool_free(&run->pool);
@@ -149,7 +150,7 @@ pf_model *fit_run(const Job *job, const pf_data *data, pf_error *error) {
     int callers_threads = blas_use_threads(job->comm->threads);
     bool has_model = run_prepare(&run, job->cross_validate);
     if (has_model) {
-        pacer_start(&run.pacer, job, model_coefficient_count(run.model));
+        pacer_start(&run.pacer, job, model_coefficient_count(run.model), run.most_entries);
         has_model = run_paths(&run) ? deliver(&run) : error->status == PF_STOPPED;
     }
     if (has_model && error->status == PF_STOPPED)

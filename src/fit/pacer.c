@@ -5,19 +5,25 @@
 
 enum { ASK_STOP = 1, ASK_OUT_OF_TIME = 2, ASK_SAVE = 4, ASK_ANY = 7 };
 
-/* Steps without a reduction before one is made only to carry requests. */
-enum { MOST_SILENT_STEPS = 16 };
+/* Steps, or allreduces, that carry no requests before a poll is made for them. */
+enum { LONGEST_SILENCE = 16 };
+
+/* With this many entries on a rank, a poll costs nothing beside a pass. Polling after every step
+ * answers a request a whole step sooner than letting it ride. */
+static const double large_share = 3e7;
 
 /* Some ten vectors of state, on a slow disk. */
 static const double save_seconds_per_coefficient = 1e-6;
 
-void pacer_start(Pacer *pacer, const Job *job, int64_t coefficients) {
+void pacer_start(Pacer *pacer, const Job *job, int64_t coefficients, double most_entries) {
     double now = clock_seconds();
     *pacer = (Pacer){.job = job,
                      .began = now,
                      .last_save = now,
                      .last_heard = now,
                      .save_seconds = (double)coefficients * save_seconds_per_coefficient,
+                     .always_polls = job->comm->size == 1 || most_entries >= large_share,
+                     .polls_heard = job->comm->polls,
                      .allreduces_heard = job->comm->allreduces};
 }
 
@@ -41,23 +47,26 @@ static void post_requests(const Pacer *pacer, double now) {
         job->comm->posted |= ASK_SAVE;
 }
 
-Pace pacer_next(Pacer *pacer) {
+static void hear_requests(Pacer *pacer, double now) {
     Comm *comm = pacer->job->comm;
-    double now = clock_seconds(), nothing = 0;
+    bool heard = comm->polls != pacer->polls_heard;
+    int64_t silence = max_count(++pacer->silent_steps, comm->allreduces - pacer->allreduces_heard);
+    if (pacer->always_polls || (!heard && silence >= LONGEST_SILENCE))
+        comm_poll(comm);
+    else if (!heard)
+        return;
+    pacer->last_heard = now;
+    pacer->polls_heard = comm->polls;
+    pacer->allreduces_heard = comm->allreduces;
+    pacer->silent_steps = 0;
+}
+
+Pace pacer_next(Pacer *pacer) {
+    const Comm *comm = pacer->job->comm;
+    double now = clock_seconds();
     pacer->longest_silence = larger(pacer->longest_silence, now - pacer->last_heard);
     post_requests(pacer, now);
-    bool heard = comm->size == 1 || comm->allreduces != pacer->allreduces_heard;
-    if (comm->size == 1)
-        comm->agreed |= comm->posted;
-    if (!heard && ++pacer->silent_steps >= MOST_SILENT_STEPS) {
-        comm_sum(comm, &nothing, 1);
-        heard = true;
-    }
-    if (heard) {
-        pacer->last_heard = now;
-        pacer->allreduces_heard = comm->allreduces;
-        pacer->silent_steps = 0;
-    }
+    hear_requests(pacer, now);
     if (comm->agreed & ASK_STOP)
         return PACE_STOP_ASKED;
     if (comm->agreed & ASK_OUT_OF_TIME)

@@ -1,4 +1,4 @@
-/* When to save and when to stop, decided alike on every rank without messages of its own. */
+/* When to save and when to stop, decided alike on every rank and with few messages of its own. */
 #pragma once
 
 #include "fit/fit.h"
@@ -6,15 +6,16 @@
 typedef struct {
     const Job *job;
     double began, last_save, save_seconds;
-    double last_heard, longest_silence; /* between reductions that carry requests */
-    int64_t allreduces_heard;
-    int silent_steps;
+    double last_heard, longest_silence; /* between polls */
+    bool always_polls;
+    int64_t polls_heard, allreduces_heard, silent_steps;
 } Pacer;
 
 typedef enum { PACE_GO_ON, PACE_SAVE, PACE_STOP_ASKED, PACE_OUT_OF_TIME } Pace;
 
-/* The number of coefficients gives a first guess at how long saving takes. */
-void pacer_start(Pacer *pacer, const Job *job, int64_t coefficients);
+/* The number of coefficients gives a first guess at how long saving takes. `most_entries` is
+ * of the rank that holds most of the matrix. */
+void pacer_start(Pacer *pacer, const Job *job, int64_t coefficients, double most_entries);
 /* Collective; call it after each step. */
 Pace pacer_next(Pacer *pacer);
 /* After an attempt to save that began at `began`. */

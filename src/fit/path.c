@@ -80,14 +80,7 @@ static bool is_last_fit(const Run *run) {
 
 static bool stop(Run *run, const char *cause) {
     run->ending = END_STOPPED;
-    if (!run->checkpoint_path) {
-        error_set(run->error, PF_STOPPED, "stopped %s, with no checkpoint", cause);
-        return false;
-    }
-    if (checkpoint_save_to_stop(run, cause))
-        error_set(run->error, PF_STOPPED,
-                  "stopped %s and saved in %s; run the same command again to resume", cause,
-                  run->checkpoint_path);
+    checkpoint_stop(run, cause);
     return false;
 }
 

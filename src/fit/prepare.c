@@ -4,7 +4,6 @@
 #include "fit/features.h"
 #include "fit/resources.h"
 #include "fit/statement.h"
-#include "store/replace.h"
 
 #include <errno.h>
 #include <math.h>
@@ -90,13 +89,15 @@ static bool prepare_locally(Run *run) {
            run_check_standard_errors(run) && (!run->options->init || run_read_initial(run));
 }
 
-/* On rank 0: claims the job's files, and says whether there is a checkpoint to resume. */
+/* On rank 0: claims the job's files, and says whether there is a checkpoint to resume. One that a
+ * failing file system hides is not absent: starting over would replace it. */
 static bool claim_files(Run *run) {
     const char *path = run->checkpoint_path, *output = run->options->output;
     if (failed(run->error) || run->comm->rank != 0 || !path ||
-        !claim_take(&run->claim, output ? output : path, run->error))
+        (output && !claim_take(&run->output_claim, output, run->error)) ||
+        !claim_take(&run->checkpoint_claim, path, run->error))
         return false;
-    return !run->options->restart && access(path, F_OK) == 0;
+    return !run->options->restart && (access(path, F_OK) == 0 || errno != ENOENT);
 }
 
 static bool assign_folds(Run *run) {
@@ -124,14 +125,6 @@ static bool resume(Run *run) {
     return true;
 }
 
-/* --restart takes effect only once the new job is known to be sound. */
-static bool discard_checkpoint(Run *run) {
-    const char *path = run->checkpoint_path;
-    if (run->comm->rank == 0 && unlink(path) != 0 && errno != ENOENT)
-        (void)fail_to_write(run->error, path, errno);
-    return comm_agree(run->comm, run->error);
-}
-
 bool run_prepare(Run *run, bool cross_validate) {
     const pf_options *options = run->options;
     Comm *comm = run->comm;
@@ -146,15 +139,18 @@ bool run_prepare(Run *run, bool cross_validate) {
 
     bool prepared = pool_check(&run->pool, run->error) && prepare_locally(run);
     bool resumes = claim_files(run);
-    double on_any_rank[] = {failed(run->error), resumes, run->data->offset != NULL};
-    comm_max(comm, on_any_rank, 3);
+    double on_any_rank[] = {failed(run->error), resumes, run->data->offset != NULL,
+                            (double)matrix_entries(&run->data->matrix)};
+    comm_max(comm, on_any_rank, 4);
     if (on_any_rank[0] > 0 || !prepared)
         return comm_agree(comm, run->error) && prepared;
     run->model->has_offset = on_any_rank[2] > 0;
+    run->most_entries = on_any_rank[3];
     run->model->fingerprint = data_fingerprint(run->data, comm);
     if (!resources_check(&run->spec, comm, run->error))
         return false;
     if (on_any_rank[1] > 0)
         return resume(run);
-    return !options->restart || !run->checkpoint_path || discard_checkpoint(run);
+    /* --restart takes effect only once the new job is known to be sound. */
+    return !options->restart || !run->checkpoint_path || checkpoint_discard(run);
 }

@@ -50,6 +50,11 @@ static double fraction_done(const Run *run, const SolverReport *report) {
     return larger(run->progress.fraction, done / (double)((run->folds.count + 1) * at->fits));
 }
 
+/* The solver starts from the trivial bound of 1, which is no measurement. */
+static double measured_gap(const SolverReport *report) {
+    return report->outcome == SOLVER_RUNNING && report->gap >= 1 ? NAN : report->gap;
+}
+
 void run_report(Run *run, pf_event event, const SolverReport *report) {
     const Position *at = &run->at;
     double fraction = fraction_done(run, report);
@@ -66,7 +71,7 @@ void run_report(Run *run, pf_event event, const SolverReport *report) {
         .nonzeros = report->nonzeros,
         .lambda = run->lambdas[at->fit],
         .objective = report->objective,
-        .gap = report->gap,
+        .gap = measured_gap(report),
     };
     monitor_report(run->monitor, &run->progress);
 }
@@ -79,7 +84,7 @@ void run_record_history(Run *run, const SolverReport *report) {
         return;
     model->history[model->history_count++] = (HistoryEntry){
         (double)at->fit, (double)at->iterations, at->seconds + clock_seconds() - run->pacer.began,
-        report->objective, report->gap};
+        report->objective, measured_gap(report)};
     if (model->history_count < HISTORY_CAPACITY)
         return;
     model->history_count /= 2;

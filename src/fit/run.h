@@ -61,7 +61,8 @@ typedef struct {
     const char *checkpoint_path; /* NULL: none is kept */
     Store *resumed_from;         /* open until the solver has been restored */
     bool saving_fails;           /* on rank 0 */
-    Claim claim;
+    Claim output_claim, checkpoint_claim;
+    double most_entries; /* of the matrix on one rank */
     Pacer pacer;
     pf_progress progress;
     int64_t allreduces_before, bytes_before; /* the Comm's counts when the job began */

@@ -85,6 +85,7 @@ struct Scorer {
     unsigned wanted;
     int threads, block_rows;
     Worker *workers;
+    Sums *ranks;
     Roc roc;
 };
 
@@ -98,6 +99,7 @@ Scorer *scorer_create(const Loss *loss, unsigned wanted, const Comm *comm, pf_er
     int64_t values = (int64_t)block_rows * loss->outputs;
     Scorer *scorer = POOL_NEW(&pool, Scorer, 1);
     Worker *workers = POOL_NEW(&pool, Worker, comm->threads);
+    Sums *ranks = POOL_NEW(&pool, Sums, comm->size);
     for (int thread = 0; workers && thread < comm->threads; thread++) {
         workers[thread].target = POOL_NEW(&pool, double, values);
         workers[thread].eta = POOL_NEW(&pool, double, values);
@@ -108,13 +110,9 @@ Scorer *scorer_create(const Loss *loss, unsigned wanted, const Comm *comm, pf_er
         pool_free(&pool);
         return NULL;
     }
-    *scorer = (Scorer){pool,
-                       *loss,
-                       wanted,
-                       comm->threads,
-                       block_rows,
-                       workers,
-                       {.most = max_count(MOST_SCORES / comm->size, 4096)}};
+    *scorer =
+        (Scorer){pool,       *loss,   wanted, comm->threads,
+                 block_rows, workers, ranks,  {.most = max_count(MOST_SCORES / comm->size, 4096)}};
     return scorer;
 }
 
@@ -203,12 +201,12 @@ bool scorer_finish(Scorer *scorer, Comm *comm, Scores *scores, pf_error *error) 
     Sums own = {0}, total = {0};
     for (int thread = 0; thread < scorer->threads; thread++)
         merge(&own, &scorer->workers[thread].sums);
-    const Sums *ranks = comm_gather_all(comm, &own, sizeof own, NULL, &scorer->pool, error);
+    comm_gather_equal(comm, &own, sizeof own, scorer->ranks);
     double auc = NAN;
-    if (!ranks || (wants(scorer, METRIC_AUC) && !roc_area(&scorer->roc, comm, &auc, error)))
+    if (wants(scorer, METRIC_AUC) && !roc_area(&scorer->roc, comm, &auc, error))
         return false;
     for (int rank = 0; rank < comm->size; rank++)
-        merge(&total, &ranks[rank]);
+        merge(&total, &scorer->ranks[rank]);
     *scores = (Scores){{[METRIC_DEVIANCE] = 2 * total.loss / total.weight,
                         [METRIC_MSE] = total.squared / total.weight,
                         [METRIC_RMSE] = sqrt(total.squared / total.weight),

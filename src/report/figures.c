@@ -222,7 +222,6 @@ static void draw_final_gaps(FILE *stream, const pf_model *model, int fit) {
                   model->tolerance);
 }
 
-/* The solver reports a gap of 1 until it has computed one. */
 static void draw_iterations(FILE *stream, const pf_model *model, int fit) {
     const HistoryEntry *first = model->history, *end = first + model->history_count;
     while (first < end && first->fit < fit)

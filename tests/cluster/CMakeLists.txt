@@ -1,6 +1,9 @@
 # Faults, launchers and SLURM. With PROXFIT_LONG_TESTS=1 in the environment they run at length.
 proxfit_script_test(cluster_launch launch.sh LABELS cluster)
 proxfit_script_test(cluster_plan plan.sh LABELS cluster)
+proxfit_script_test(cluster_job_script job_script.sh LABELS cluster)
+proxfit_script_test(cluster_mishaps mishaps.sh LABELS cluster)
+proxfit_unit_test(cluster_traffic test_traffic.c LABELS cluster)
 proxfit_script_test(cluster_kill_alone kill.sh ARGS 1 LABELS cluster TIMEOUT 1800)
 proxfit_script_test(cluster_kill_one_of_three kill.sh ARGS 3 LABELS cluster TIMEOUT 1800)
 proxfit_script_test(cluster_layouts layouts.sh LABELS cluster)

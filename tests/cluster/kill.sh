@@ -28,10 +28,11 @@ run_and_kill() {
     wait_until test -s "$victim"
     ((RANDOM % 5 == 0)) || wait_until is_saving "$version"
     sleep "$(printf '0.%04d' $((RANDOM % 500)))"
-    [[ -e ended ]] || kill -KILL "$(<"$victim")" 2>/dev/null || true
+    hit=0
+    [[ -e ended ]] || ! kill -KILL "$(<"$victim")" 2>/dev/null || hit=1
     wait_until no_rank_is_left
-    # Open MPI 4's mpirun itself sometimes hangs after it has lost a rank.
-    local patience=$((SECONDS + 10))
+    # Open MPI 4's mpirun can deadlock in PMIx_server_finalize after any program has lost a rank.
+    local patience=$((SECONDS + 5))
     until [[ -e ended ]] || ((SECONDS > patience)); do sleep 0.01; done
     [[ -e ended ]] || kill -KILL "$(<launcher)" 2>/dev/null || true
     wait
@@ -43,7 +44,7 @@ while ((kills < wanted)); do
     before=$(echo .*.partial-*)
     run_and_kill
     # mpirun has several ways to report a lost rank; 124 is a hang and 99 a sanitizer's finding.
-    ((status == 0 || status == 137 || (ranks > 1 && status != 124 && status != 99))) ||
+    ((status == 0 || (hit && (status == 137 || (ranks > 1 && status != 124 && status != 99))))) ||
         fail "exit $status: $(cat output)"
     kills=$((kills + (status != 0)))
     (($(partial_files) == 0)) || [[ $(echo .*.partial-*) == "$before" ]] ||

@@ -20,7 +20,7 @@ static void sums_of_every_length_are_exact(void **state) {
     int64_t ranks_total = comm->size * (comm->size + 1) / 2;
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
         Pool pool = {0};
-        int64_t count = lengths[i], before = comm->allreduces;
+        int64_t count = lengths[i];
         double *reals = POOL_NEW(&pool, double, count + 1);
         int64_t *counts = POOL_NEW(&pool, int64_t, count);
         for (int64_t j = 0; j < count; j++) {
@@ -35,7 +35,6 @@ static void sums_of_every_length_are_exact(void **state) {
             assert_int_equal(counts[j], (j << 33) * ranks_total);
         }
         assert_true(reals[count] == 0);
-        assert_int_equal(comm->allreduces, before + 2);
         pool_free(&pool);
     }
 }
@@ -43,18 +42,20 @@ static void sums_of_every_length_are_exact(void **state) {
 static void requests_of_any_rank_reach_all(void **state) {
     Comm *comm = *state;
     comm->posted = comm->agreed = 0;
-    comm_sum(comm, NULL, 0);
+    comm_poll(comm);
     assert_int_equal(comm->agreed, 0);
 
     comm->posted = (comm->rank == 0 ? 1U : 0) | (comm->rank == comm->size - 1 ? 8U : 0);
     double value = NAN;
-    comm_sum(comm, &value, 1);
+    comm_poll(comm);
     assert_int_equal(comm->agreed, 9);
 
     comm->posted &= ~1U;
-    comm->agreed &= ~1U;
+    comm->agreed = 0;
+    int64_t polls = comm->polls;
     comm_sum(comm, &value, 1);
-    assert_int_equal(comm->agreed, 8);
+    assert_int_equal(comm->agreed, comm->size > 1 ? 8 : 0);
+    assert_int_equal(comm->polls - polls, comm->size > 1);
 }
 
 static void maxima_keep_nan_and_order_negatives(void **state) {
