@@ -4,11 +4,9 @@
 
 #include <float.h>
 
-/* Skips the coordinates whose share of the gap is plainly 0. */
-static int64_t next(const Dual *dual, int64_t c) {
-    const Penalty *penalty = dual->penalty;
-    return penalty_next_restless(penalty, c, dual->point, dual->gradient, dual->radius,
-                                 dual->lambda * penalty->l1_ratio * (1 - 4 * DBL_EPSILON));
+/* The share of the gap of an unmarked block is 0. */
+static const uint64_t *marks_of(const Dual *dual) {
+    return stirring_marks(dual->stirring, dual->lambda * dual->penalty->l1_ratio, dual->radius);
 }
 
 static double uncertainty(const Dual *dual, int64_t c) {
@@ -75,7 +73,9 @@ double dual_feasible_scale(const Dual *dual) {
     double scale = 1;
     if (dual->use_constraint || penalty->l1_ratio < 1 || dual->lambda == 0)
         return scale;
-    for (int64_t c = next(dual, penalty->intercepts); c < penalty->count; c = next(dual, c + 1)) {
+    const uint64_t *marks = marks_of(dual);
+    for (int64_t c = next_marked(marks, penalty->intercepts); c < penalty->count;
+         c = next_marked(marks, c + 1)) {
         Term term = penalty_term(penalty, dual->lambda, c);
         double pull = -dual->gradient[c], error = uncertainty(dual, c);
         if (scale * (fabs(pull) + error) <= term.l1 || term.l1 == 0)
@@ -87,6 +87,8 @@ double dual_feasible_scale(const Dual *dual) {
     }
     for (int64_t g = 0; g < penalty->groups; g++) {
         Group group = penalty_group(penalty, dual->lambda, g);
+        if (!is_marked(marks, group.members[0]))
+            continue;
         double pull = group_pull(dual, group, group_norm(penalty, group, dual->point));
         if (scale * pull > group.weight)
             scale = group.weight / pull * (1 - 4 * DBL_EPSILON);
@@ -158,13 +160,16 @@ double dual_gap(const Dual *dual, double slack, double *scratch) {
     const Penalty *penalty = dual->penalty;
     bool use_groups = dual->lambda > 0;
     double gap = 0;
-    for (int64_t c = next(dual, penalty->intercepts); c < penalty->count; c = next(dual, c + 1)) {
+    const uint64_t *marks = marks_of(dual);
+    for (int64_t c = next_marked(marks, penalty->intercepts); c < penalty->count;
+         c = next_marked(marks, c + 1)) {
         Term term = penalty_term(penalty, dual->lambda, c);
         if (!is_free(dual, term, c) && !(use_groups && penalty_in_group(penalty, c)))
             gap += term_gap(term, dual->point[c], -dual->scale * dual->gradient[c],
                             dual->scale * uncertainty(dual, c));
     }
     for (int64_t g = 0; use_groups && g < penalty->groups; g++)
-        gap += group_gap(dual, penalty_group(penalty, dual->lambda, g));
+        if (is_marked(marks, penalty_group(penalty, 0, g).members[0]))
+            gap += group_gap(dual, penalty_group(penalty, dual->lambda, g));
     return gap;
 }

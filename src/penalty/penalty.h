@@ -106,11 +106,6 @@ void penalty_reserve_subset(Penalty *subset, const Penalty *all, Pool *pool);
 /* The list starts with the intercepts and holds whole groups, their members side by side. */
 void penalty_select(Penalty *subset, const Penalty *all, const int64_t *coordinates, int64_t count);
 
-/* For scans of wide problems: the first coordinate from c on that is not plainly at rest, that is,
- * 0 with |gradient| + radius × deviation at most `bar` times its L1 weight. `count` if none is. */
-int64_t penalty_next_restless(const Penalty *penalty, int64_t c, const double *point,
-                              const double *gradient, double radius, double bar);
-
 /* No kinks, bounds or constraints. */
 bool penalty_is_smooth(const Penalty *penalty, double lambda);
 /* h(to) − h(from), without the cancellation; `from` may be NULL for h(to). */

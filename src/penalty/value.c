@@ -84,22 +84,3 @@ bool penalty_admits(const Penalty *penalty, const double *x) {
     double excess = penalty_excess(penalty, x);
     return (penalty->constraint.kind == CONSTRAINT_SIMPLEX ? fabs(excess) : excess) <= 1e-12;
 }
-
-int64_t penalty_next_restless(const Penalty *penalty, int64_t c, const double *point,
-                              const double *gradient, double radius, double bar) {
-    if (penalty->group_of || penalty->mean || penalty->lower || c < penalty->intercepts)
-        return c;
-    const double *factor = penalty->factor, *scale = penalty->scale,
-                 *deviation = penalty->deviation;
-    const int64_t count = penalty->count, width = penalty->width;
-    for (int64_t j = penalty_entry(penalty, c), end = (j + 1) * width; c < count; c++) {
-        if (c == end) {
-            j++;
-            end += width;
-        }
-        double weight = bar * (scale ? scale[j] : 1) * (factor ? factor[j] : 1);
-        if (fabs(gradient[c]) + (radius > 0 ? radius * deviation[j] : 0) >= weight || point[c] != 0)
-            break;
-    }
-    return c;
-}

@@ -64,7 +64,7 @@ bool problem_audit(Problem *problem, double lambda, const double *coefficients, 
         double objective =
             totals->loss + penalty_change(&problem->penalty, lambda, NULL, placed.point);
         Gap gap = problem_gap(problem, lambda, placed.point, placed.gradient, totals,
-                              (GapAim){0, 1e-16 * objective});
+                              (GapAim){.slack = 1e-16 * objective});
         *audit =
             (Audit){.objective = objective,
                     .mean_loss = totals->data_loss,

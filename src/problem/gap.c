@@ -253,6 +253,7 @@ static bool sharpen(Problem *problem, Dual *dual, GapAim aim) {
     problem->slope = slope;
     problem->product_is_full = false;
     dual->gradient = space->gradient;
+    dual->stirring = NULL;
     dual->radius = 0;
     return true;
 }
@@ -302,7 +303,11 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, GapAim ai
 static Gap best_gap(Problem *problem, double lambda, const double *point, const double *gradient,
                     const Totals *totals, GapAim aim) {
     const Penalty *penalty = &problem->penalty;
-    Dual dual = {.penalty = penalty, .lambda = lambda, .point = point, .gradient = gradient};
+    Dual dual = {.penalty = penalty,
+                 .lambda = lambda,
+                 .point = point,
+                 .gradient = gradient,
+                 .stirring = aim.stirring};
     bool constrained = penalty->constraint.kind != CONSTRAINT_NONE;
     if (constrained)
         dual.use_constraint =

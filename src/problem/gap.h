@@ -1,6 +1,7 @@
 /* The duality gap: a proven bound on F − F*. */
 #pragma once
 
+#include "penalty/stirring.h"
 #include "problem/objective.h"
 
 /* Unpenalised coefficients, beyond which the bound costs too much. */
@@ -18,8 +19,9 @@ void gap_reserve(Problem *problem);
 void gap_free(Problem *problem);
 
 typedef struct {
-    double enough; /* a gap above this is worth more work; 0 asks for the least */
-    double slack;  /* an amount too small to matter */
+    double enough;            /* a gap above this is worth more work; 0 asks for the least */
+    double slack;             /* an amount too small to matter */
+    const Stirring *stirring; /* optional */
 } GapAim;
 
 /* Collective. At the rows' point, given with its gradient in all coordinates. */

@@ -147,6 +147,7 @@ static void keep_new_point(Solver *solver, QuasiNewton *self) {
         set->gradient[a] = self->new_gradient[a];
     }
     solver->now.gradient_known = false;
+    solver->stirring.bar = 0;
 }
 
 /* Curvature that jumps can be missed altogether, so it is damped as Levenberg would. */
@@ -190,7 +191,8 @@ void inner_polish(Solver *solver, QuasiNewton *self, Proposal proposal) {
     if (!is_quadratic(solver))
         place_rows(solver, self);
     *curvature = polish_propose(&self->polish, &self->set, &self->metric, solver->now.lambda,
-                                proposal.decrease, z);
+                                proposal.decrease,
+                                0.12 * allowed_gap(solver) / solver->now.penalty_value, z);
     comm_unify(solver->problem->comm, z, self->path.count + 1);
     if (search(solver, self, (Proposal){*curvature / 2, *curvature}).share > 0)
         keep_new_point(solver, self);

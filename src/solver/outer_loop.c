@@ -30,6 +30,7 @@ static void screened_gradient(Solver *solver, QuasiNewton *self) {
 static void publish_gradient(Solver *solver, const WorkingSet *set) {
     for (int64_t a = 0; a < set->selection.count; a++)
         solver->gradient[set->selection.coordinates[a]] = set->gradient[a];
+    solver->stirring.bar = 0;
 }
 
 void outer_survey(Solver *solver, QuasiNewton *self) {
@@ -47,6 +48,14 @@ void outer_survey(Solver *solver, QuasiNewton *self) {
     publish_gradient(solver, &self->set);
     now->gradient_known = true;
     self->fit.since_survey = 0;
+}
+
+/* A newcomer has had no trend. */
+static void renumber_trend(QuasiNewton *self, double *trend, const double *present) {
+    const int64_t *from = self->set.came_from;
+    for (int64_t a = 0; a < self->path.count; a++)
+        self->new_x[a] = from[a] < 0 ? present[a] : trend[from[a]];
+    memcpy(trend, self->new_x, (size_t)self->path.count * sizeof *trend);
 }
 
 static void after_change(Solver *solver, QuasiNewton *self) {
@@ -69,6 +78,10 @@ static void after_change(Solver *solver, QuasiNewton *self) {
         publish_gradient(solver, set);
     }
     solver_arrive(solver, &totals, &set->penalty, set->x);
+    if (self->path.has_trend) {
+        renumber_trend(self, self->trend, set->x);
+        renumber_trend(self, self->trend_gradient, set->gradient);
+    }
 }
 
 void outer_reset(Solver *solver, QuasiNewton *self, bool with_unpenalised) {
@@ -90,15 +103,20 @@ static int64_t first_size(const Problem *problem) {
 }
 
 /* Takes in the blocks whose pull is above `level` of the L1 penalty's hold. */
-static bool revise(Solver *solver, QuasiNewton *self, double level, double negligible) {
+static bool revise(Solver *solver, QuasiNewton *self, double level, bool at_start,
+                   double negligible) {
     const Problem *problem = solver->problem;
     WorkingSet *set = &self->set;
-    bool sparse = problem_gram_by_entries(problem), at_start = negligible < 0;
+    bool sparse = problem_gram_by_entries(problem);
     if (is_complete(solver, self))
         return false;
+    double l1 = solver->now.lambda * problem->penalty.l1_ratio;
+    if (!stirring_marks(&solver->stirring, 0.75 * level * l1, 0))
+        stirring_scan(&solver->stirring, &problem->penalty, solver->point, solver->gradient,
+                      0.5 * l1, problem->space.threads);
     Demand demand = working_set_demand(set, solver, level);
     self->fit.left_out = false;
-    if (demand.candidates == 0 || demand.gain <= negligible)
+    if (demand.candidates == 0 || (!at_start && demand.gain <= negligible))
         return false;
     if (sparse) { /* a change costs a new packing, and a margin puts the next one off */
         level *= at_start ? 0.75 : 0.85;
@@ -122,23 +140,21 @@ static bool revise(Solver *solver, QuasiNewton *self, double level, double negli
 
 bool outer_revise(Solver *solver, QuasiNewton *self, double negligible) {
     outer_survey(solver, self);
-    return revise(solver, self, 0.95, negligible);
+    return revise(solver, self, 0.95, false, negligible);
 }
 
 /* The last fit's whole move, as a pair and as a guess, makes the first step extrapolate the path.
  */
 static void follow_trend(const Solver *solver, QuasiNewton *self, bool continues) {
     const WorkingSet *set = &self->set;
+    size_t bytes = (size_t)self->path.count * sizeof(double);
     self->fit.has_guess = self->path.has_trend;
-    for (int64_t a = 0; self->fit.has_guess && a < self->path.count; a++) {
-        self->new_x[a] = self->trend[set->selection.coordinates[a]];
-        self->new_gradient[a] = self->trend_gradient[set->selection.coordinates[a]];
-        self->guess[a] = set->x[a] + 0.9 * (set->x[a] - self->new_x[a]);
-    }
+    for (int64_t a = 0; self->fit.has_guess && a < self->path.count; a++)
+        self->guess[a] = set->x[a] + 0.9 * (set->x[a] - self->trend[a]);
     if (self->fit.has_guess && !metric_is_exact(&self->metric) && !solver->now.gradient_screened)
-        pairs_add(&self->pairs, self->new_x, set->x, self->new_gradient, set->gradient);
-    memcpy(self->trend, solver->point, (size_t)solver->problem->size * sizeof(double));
-    memcpy(self->trend_gradient, solver->gradient, (size_t)solver->problem->size * sizeof(double));
+        pairs_add(&self->pairs, self->trend, set->x, self->trend_gradient, set->gradient);
+    memcpy(self->trend, set->x, bytes);
+    memcpy(self->trend_gradient, set->gradient, bytes);
     self->path.has_trend = continues;
 }
 
@@ -155,7 +171,7 @@ void outer_start(Solver *solver, QuasiNewton *self, bool continues) {
     }
     /* The strong rule: a gradient rarely changes faster than λ. */
     double level = continues && now->lambda > 0 ? 2 - now->previous_lambda / now->lambda : 1;
-    (void)revise(solver, self, clamp(level, 0.8, 1), -1);
+    (void)revise(solver, self, clamp(level, 0.8, 1), true, 0);
     if (solver->settings.fits > 2)
         follow_trend(solver, self, continues);
 }

@@ -30,7 +30,7 @@ static double sensitivity(const WorkingSet *set, const Metric *metric, double la
 }
 
 static int choose(const Polish *polish, const WorkingSet *set, const Metric *metric, double lambda,
-                  double noise) {
+                  double noise, double harmless) {
     int64_t count = set->selection.count, most = min_count(count, MOST_COLUMNS);
     for (int64_t a = 0; a < count; a++)
         polish->scores[a] = sensitivity(set, metric, lambda, noise, a);
@@ -38,23 +38,23 @@ static int choose(const Polish *polish, const WorkingSet *set, const Metric *met
     int chosen = 0;
     for (int32_t a = 0; a < count && chosen < most; a++) {
         double score = sensitivity(set, metric, lambda, noise, a);
-        if (score >= bar && score > 0)
+        if (score >= bar && score > harmless * harmless)
             polish->positions[chosen++] = a;
     }
     return chosen;
 }
 
 double polish_propose(const Polish *polish, const WorkingSet *set, const Metric *metric,
-                      double lambda, double decrease, double *z) {
+                      double lambda, double decrease, double harmless, double *z) {
     Problem *problem = metric->problem;
-    int count = choose(polish, set, metric, lambda, 0.3 * decrease / (double)set->selection.count);
+    int count = choose(polish, set, metric, lambda, 0.3 * decrease / (double)set->selection.count,
+                       harmless);
     Gram gram = {VALUE_DOUBLE, polish->gram, .stride = count, .count = count};
     memcpy(z, set->x, (size_t)set->selection.count * sizeof *z);
     if (count == 0)
         return 0;
-    /* Short rows are all needed for the rare columns; the cost grows as a row's length squared. */
-    double length = problem->total_entries / (double)problem->spec.total_rows;
-    double rows = larger(20 * count, (double)problem->spec.total_rows * 100 / length);
+    /* The k-th most frequent column is in about one row of k, or more where rows are long. */
+    double rows = 100. * count;
     problem_gram(problem, &set->selection, lambda,
                  &(GramRequest){polish->positions, ALL_OUTPUTS, rows / metric->now.curvature},
                  &gram);
@@ -65,7 +65,9 @@ double polish_propose(const Polish *polish, const WorkingSet *set, const Metric 
                  entry < metric->diagonal[a] / 4 ? metric->diagonal[a] : 1.001 * entry);
         polish->slope[i] = set->gradient[a];
     }
-    for (int sweep = 0; sweep < SWEEPS; sweep++)
+    double total = 0, gain = 1;
+    for (int sweep = 0; sweep < SWEEPS && gain > 1e-3 * total; sweep++) {
+        gain = 0;
         for (int i = 0; i < count; i++) {
             int32_t a = polish->positions[i];
             double entry = gram_entry(&gram, i, i);
@@ -73,8 +75,11 @@ double polish_propose(const Polish *polish, const WorkingSet *set, const Metric 
                                          entry * z[a] - polish->slope[i]);
             problem->kernels->add(count, best - z[a], VALUE_DOUBLE, gram_row(&gram, i),
                                   polish->slope);
+            gain += entry * (best - z[a]) * (best - z[a]);
             z[a] = best;
         }
+        total += gain;
+    }
     double curvature = 0;
     for (int i = 0; i < count; i++) {
         int32_t a = polish->positions[i];

@@ -18,8 +18,9 @@ static inline bool polish_suits(const WorkingSet *set, const Metric *metric) {
            set->penalty.constraint.kind == CONSTRAINT_NONE;
 }
 
-/* Collective, with the rows placed. `decrease` is about how far F is from its optimum. Sets z, over
- * the working set, and returns (z − x)ᵀ B (z − x).
+/* Collective, with the rows placed. `decrease` is about how far F is from its optimum, and
+ * `harmless` an error of a gradient, over its L1 weight, that the gap can bear. Sets z, over the
+ * working set, and returns (z − x)ᵀ B (z − x).
  */
 double polish_propose(const Polish *polish, const WorkingSet *set, const Metric *metric,
-                      double lambda, double decrease, double *z);
+                      double lambda, double decrease, double harmless, double *z);

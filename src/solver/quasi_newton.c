@@ -168,7 +168,7 @@ static int fields(Solver *solver, void *workspace, Field *list) {
     QuasiNewton *self = workspace;
     Metric *metric = &self->metric;
     int64_t size = solver->problem->size, count = self->path.count;
-    int64_t paired = pairs_count(&self->pairs) * count, trend = self->path.has_trend * size;
+    int64_t paired = pairs_count(&self->pairs) * count, trend = self->path.has_trend * count;
     bool has_gram = metric->now.shape != METRIC_DIAGONAL && metric->now.covered > 0;
     int64_t gram_rows = has_gram ? metric->blocks * metric->now.stride : 0;
     const Field own[] = {

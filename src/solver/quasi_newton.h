@@ -38,8 +38,8 @@ typedef struct {
     Subproblem model;
     Polish polish;
     Screen screen;
-    double *screen_anchor, *trend, *trend_gradient; /* in all coordinates */
-    double *guess, *new_x, *new_gradient;           /* over the working set */
+    double *screen_anchor;                                         /* in all coordinates */
+    double *trend, *trend_gradient, *guess, *new_x, *new_gradient; /* over the working set */
 } QuasiNewton;
 
 static inline bool is_complete(const Solver *solver, const QuasiNewton *self) {

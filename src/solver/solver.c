@@ -41,6 +41,7 @@ Solver *solver_create(Problem *problem, const SolverSettings *settings, pf_error
         solver->confined = is_confined(&problem->penalty);
         solver->point = POOL_NEW(&solver->pool, double, problem->size);
         solver->gradient = POOL_NEW(&solver->pool, double, problem->size + TOTALS_ROOM);
+        stirring_reserve(&solver->stirring, &problem->penalty, &solver->pool);
         for (int kind = 0; kind < ALGORITHM_COUNT; kind++)
             solver->workspaces[kind] = algorithms[kind]->create(solver);
         (void)pool_check(&solver->pool, error);
@@ -126,6 +127,7 @@ static bool begin(Solver *solver, AlgorithmKind kind, double lambda) {
     bool keeps_gradient =
         now->gradient_known && !solver->problem->coupling && (continues || !now->gradient_screened);
     solver->rows_placed = solver->rows_placed && continues;
+    solver->stirring.bar *= continues;
     *now = (Progress){.algorithm = kind,
                       .lambda = lambda,
                       .previous_lambda = now->lambda,

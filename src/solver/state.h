@@ -2,6 +2,7 @@
  * may keep caches beside it only if they never change a decision or a bit. */
 #pragma once
 
+#include "penalty/stirring.h"
 #include "problem/objective.h"
 #include "solver/solver.h"
 
@@ -34,6 +35,7 @@ struct Solver {
 
     Progress now;
     double *point, *gradient; /* centred, in all coordinates */
+    Stirring stirring;        /* of those two */
     void *workspaces[ALGORITHM_COUNT];
 };
 

@@ -85,7 +85,8 @@ bool measure_gap(Solver *solver) {
     double objective = solver_objective(solver);
     Gap gap =
         problem_gap(solver->problem, now->lambda, solver->point, solver->gradient, &now->totals,
-                    (GapAim){allowed_gap(solver), 1e-3 * solver->settings.tolerance * objective});
+                    (GapAim){allowed_gap(solver), 1e-3 * solver->settings.tolerance * objective,
+                             &solver->stirring});
     now->lower_bound = larger(now->lower_bound, objective - gap.value);
     now->report.gap_is_bound = gap.exists;
     report_gap(solver, smaller(gap.value, known_gap(solver)));

@@ -119,11 +119,9 @@ Demand working_set_demand(WorkingSet *set, const Solver *solver, double level) {
     const double *gradient = solver->gradient;
     double multiplier = set->multiplier = multiplier_of(set, solver);
     double l1 = solver->now.lambda * penalty.l1_ratio;
-    double bar = penalty.constraint.kind == CONSTRAINT_SIMPLEX ? 0 : level * l1;
+    const uint64_t *marks = stirring_marks(&solver->stirring, level * l1, 0);
     Demand demand = {0};
-    for (int64_t c = penalty.intercepts;
-         (c = penalty_next_restless(&penalty, c, solver->point, gradient, 0, bar)) < penalty.count;
-         c++) {
+    for (int64_t c = penalty.intercepts; (c = next_marked(marks, c)) < penalty.count; c++) {
         if (set->position_of[c] != 0 || !penalty_leads(&penalty, c))
             continue;
         Pressure pressure = penalty_pressure(&penalty, c, solver->point, gradient, multiplier);
