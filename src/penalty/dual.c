@@ -148,10 +148,9 @@ static double constrained_gap(const Dual *dual, double slack, double *best) {
         largest_error = larger(largest_error, error);
         error_squares += error * error;
     }
-    if (penalty->constraint.kind == CONSTRAINT_L2_BALL)
-        return gap - multiplier * size * size * excess * (1 + excess / 2) +
-               2 * size * sqrt(error_squares);
-    return gap - multiplier * size * excess + 2 * size * largest_error;
+    gap -= multiplier * constraint_surplus(penalty, excess);
+    bool round = penalty->constraint.kind == CONSTRAINT_L2_BALL;
+    return gap + 2 * size * (round ? sqrt(error_squares) : largest_error);
 }
 
 double dual_gap(const Dual *dual, double slack, double *scratch) {

@@ -35,9 +35,11 @@ static inline double scalar_minimiser(Scalar scalar) {
 /* How much what μ multiplies grows from one point to the other, without the cancellation. */
 double constraint_change(const Penalty *penalty, const double *from, const double *to);
 
-/* That growth for a relative excess of 1. */
-static inline double constraint_unit(Constraint constraint) {
-    return constraint.size * (constraint.kind == CONSTRAINT_L2_BALL ? constraint.size : 1);
+/* That growth from the constraint's limit to a point with this excess. */
+static inline double constraint_surplus(const Penalty *penalty, double excess) {
+    double size = penalty->constraint.size;
+    return size * excess *
+           (penalty->constraint.kind == CONSTRAINT_L2_BALL ? size * (1 + excess / 2) : 1);
 }
 
 /* The excess that a search for μ brings to 0, within the tolerance. A ball is left a margin, so

@@ -11,7 +11,7 @@ enum { MOST_SOLVES = 60 };
 
 typedef struct {
     bool known;
-    double multiplier, excess;
+    double excess;
     double *z;
 } Minimiser;
 
@@ -19,6 +19,7 @@ typedef struct {
     Subproblem *model;
     Accuracy accuracy;
     Minimiser inside, outside;
+    double lower_bound; /* on q: the best value of the Lagrangian */
     int solves;
 } Search;
 
@@ -48,14 +49,13 @@ static void go_to_mixture(const Search *search, double share_outside) {
     go_to(search->model, mixed);
 }
 
-/* Whether an admitted z will do, if q could fall by `price` × the constraint's unit. */
-static bool is_enough(const Search *search, double price) {
-    const Subproblem *model = search->model;
+/* Whether z, which is admitted, is near enough to the minimum. */
+static bool is_enough(const Search *search) {
     Accuracy accuracy = search->accuracy;
-    double decrease = larger(-subproblem_value(model), subproblem_curvature(model) / 2);
-    double enough = larger(accuracy.relative * decrease,
-                           decrease > accuracy.decisive ? accuracy.absolute : accuracy.noise);
-    return price * constraint_unit(model->penalty->constraint) <= enough;
+    double value = subproblem_value(search->model);
+    double enough = larger(accuracy.relative * -value,
+                           -value > accuracy.decisive ? accuracy.absolute : accuracy.noise);
+    return value - search->lower_bound <= enough;
 }
 
 /* Minimises at μ and returns the excess there, or 0 once the search is over. Leaves z admitted if
@@ -70,16 +70,18 @@ static double try_multiplier(void *context, double multiplier) {
 
     bool ball = model->penalty->constraint.kind != CONSTRAINT_SIMPLEX;
     double excess = constraint_overshoot(model->penalty, model->z);
+    search->lower_bound =
+        larger(search->lower_bound,
+               subproblem_value(model) + multiplier * constraint_surplus(model->penalty, excess));
     if (excess <= (ball ? 0 : CONSTRAINT_TOLERANCE) &&
-        (excess >= -CONSTRAINT_TOLERANCE || (ball && is_enough(search, -multiplier * excess))))
+        (excess >= -CONSTRAINT_TOLERANCE || (ball && is_enough(search))))
         return 0;
     Minimiser *side = excess < 0 ? &search->inside : &search->outside;
-    *side = (Minimiser){true, multiplier, excess, side->z};
+    *side = (Minimiser){true, excess, side->z};
     memcpy(side->z, model->z, (size_t)model->penalty->count * sizeof(double));
     if (in->known && out->known) {
-        double share = in->excess / (in->excess - out->excess);
-        go_to_mixture(search, share);
-        if (is_enough(search, (in->multiplier - out->multiplier) * share * out->excess))
+        go_to_mixture(search, in->excess / (in->excess - out->excess));
+        if (is_enough(search))
             return 0;
     } else if (!(excess < 1)) {
         subproblem_rewind(model);
@@ -89,16 +91,18 @@ static double try_multiplier(void *context, double multiplier) {
     return excess < 0 ? excess : 1 - 1 / (1 + excess) + DBL_EPSILON;
 }
 
-/* A ball's multiplier falls to 0 by stages, as the minimiser there may be dense and far away. */
+/* On wide data the minimiser at μ = 0 is dense, so a ball comes there by stages. Below 0 it may be
+ * far away, so the simplex tries 0 first. */
 static double next_multiplier(const Search *search, double multiplier, double stride) {
-    if (stride > 0 || search->model->penalty->constraint.kind == CONSTRAINT_SIMPLEX)
-        return multiplier + stride;
+    if (search->model->penalty->constraint.kind == CONSTRAINT_SIMPLEX)
+        return multiplier > 0 ? larger(0, multiplier + stride) : multiplier + stride;
     return -stride > 1e4 * multiplier ? 0 : larger(multiplier + stride, multiplier / 8);
 }
 
 void descend_in_constraint(Subproblem *model, Accuracy accuracy) {
     Search search = {.model = model,
                      .accuracy = accuracy,
+                     .lower_bound = -INFINITY,
                      .inside.z = model->sides,
                      .outside.z = model->sides + model->penalty->count};
     double multiplier = guess_multiplier(model, 0);

@@ -146,7 +146,8 @@ void quasi_newton_fit_null(Solver *solver, void *workspace) {
     enum { MOST_STEPS = 200, MOST_IDLE_STEPS = 3 };
     QuasiNewton *self = workspace;
     const Problem *problem = solver->problem;
-    bool can_rest = problem->penalty.constraint.kind != CONSTRAINT_SIMPLEX && !problem->coupling;
+    /* Not in a simplex, or where a ball keeps them from the prior mean. */
+    bool can_rest = penalty_excess(&problem->penalty, solver->point) < -1e-9 && !problem->coupling;
     /* So large that penalised coordinates in the working set stay at rest. */
     solver->now.lambda = can_rest ? 1e60 : 0;
     outer_reset(solver, self, true);
