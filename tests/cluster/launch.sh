@@ -25,6 +25,14 @@ for setting in OMP_THREAD_LIMIT=1 OMP_MAX_ACTIVE_LEVELS=0; do
     expect_json stdout '.threads == 1'
 done
 
+# An idle thread of gcc's OpenMP soon gives up its core, unless the user chose otherwise.
+if ldd "$PROXFIT" | grep 'libgomp\.' >/dev/null; then
+    for setting in A=1:10000 GOMP_SPINCOUNT=7:7 OMP_WAIT_POLICY=passive:0; do
+        expect_error 0 "GOMP_SPINCOUNT = '${setting#*:}'" \
+            launch 1 env -u OMP_WAIT_POLICY OMP_DISPLAY_ENV=verbose "${setting%:*}" "$PROXFIT" --version
+    done
+fi
+
 # Unbound ranks share the CPUs.
 expect_exit 0 launch 2 "${fit[@]}"
 expect_json stdout ".ranks == 2 and .threads == ([1, $((cpus / 2))] | max)"
