@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Picking from shorter dense rows loads most of their cache lines anyway. */
-enum { SHORTEST_DENSE_ROW = 256, DENSE_SHARE = 4 };
+enum { SHORTEST_DENSE_ROW = 256, DENSE_SHARE = 4, SPARE_BYTES = 128 << 20 };
 
 static bool reserve(Packing *packing, void **block, int64_t *capacity, int64_t bytes) {
     if (bytes <= *capacity && *block)
@@ -37,7 +37,10 @@ static inline __attribute__((always_inline)) void copy_dense(size_t size, const 
 
 static bool pack_dense(Packing *packing, const Matrix *source, const int32_t *features,
                        int32_t count, int32_t kept, int threads) {
-    int64_t limit = source->columns / DENSE_SHARE, stride = packing->matrix.stride;
+    int64_t column_bytes = max_count(1, source->rows * value_size(source->type)),
+            stride = packing->matrix.stride;
+    int64_t limit = min_count(source->columns / 2,
+                              source->columns / DENSE_SHARE + SPARE_BYTES / 2 / column_bytes);
     if (count > 0 && (source->columns < SHORTEST_DENSE_ROW || count > limit))
         return false;
     if (count > stride || kept == 0) {
@@ -109,7 +112,7 @@ static bool pack_sparse(Packing *packing, const Matrix *source, int32_t count,
     for (int part = 0; part < parts; part++)
         starts[part + 1] += starts[part];
     int64_t entries = starts[parts];
-    if (entries * (size + 4) > matrix_bytes(source) * 2 / 5 + (128 << 20) ||
+    if (entries * (size + 4) > matrix_bytes(source) * 2 / 5 + SPARE_BYTES ||
         !reserve(packing, &packing->row_starts, &packing->row_starts_bytes,
                  8 * (source->rows + 1)) ||
         !reserve(packing, &packing->indices, &packing->indices_bytes, 4 * entries) ||

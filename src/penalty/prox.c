@@ -48,7 +48,46 @@ static double ridge_shortfall(void *context, double ridge) {
     return search->group.weight / larger(norm, DBL_MIN) - ridge;
 }
 
+enum { FREE_GROUP_SIZE = 512 };
+
+/* Where no bound or kink interferes, uᵢ = pullᵢ t / (curvatureᵢ t + w) with t = ‖u‖. Newton's steps
+ * on 1/‖u/t‖ = 1, which is concave and nearly linear in t, rise to it. */
+static void prox_free_group(const Prox *prox, Group group, double multiplier) {
+    double pulls[FREE_GROUP_SIZE], curvatures[FREE_GROUP_SIZE], squares = 0, weighted = 0;
+    for (int64_t i = 0; i < group.size; i++) {
+        Scalar scalar = scalar_at(prox, group.members[i], multiplier);
+        double inverse = 1 / penalty_scale(prox->penalty, group.members[i]);
+        pulls[i] = (scalar.pull - scalar.curvature * scalar.term.mean) * inverse;
+        curvatures[i] = (scalar.curvature + scalar.term.l2) * inverse * inverse;
+        squares += pulls[i] * pulls[i];
+        weighted += pulls[i] * pulls[i] * curvatures[i];
+        prox->result[group.members[i]] = scalar.term.mean;
+    }
+    if (sqrt(squares) <= group.weight * (1 + 4 * DBL_EPSILON))
+        return;
+    double norm = (sqrt(squares) - group.weight) * squares / weighted; /* too low, by Jensen */
+    for (double step = norm; step > 1e-8 * norm; norm += step) {
+        double sum = 0, slope = 0;
+#pragma omp simd reduction(+ : sum, slope)
+        for (int64_t i = 0; i < group.size; i++) {
+            double inverse = 1 / (curvatures[i] * norm + group.weight), share = pulls[i] * inverse;
+            sum += share * share;
+            slope += share * share * curvatures[i] * inverse;
+        }
+        step = (sqrt(sum) - 1) * sum / slope;
+    }
+    for (int64_t i = 0; i < group.size; i++)
+        prox->result[group.members[i]] += pulls[i] * norm /
+                                          ((curvatures[i] * norm + group.weight) *
+                                           penalty_scale(prox->penalty, group.members[i]));
+}
+
 void prox_group(const Prox *prox, Group group, double multiplier) {
+    if (!prox->penalty->lower && prox->penalty->constraint.kind != CONSTRAINT_L1_BALL &&
+        group.size <= FREE_GROUP_SIZE && group.weight > 0) {
+        prox_free_group(prox, group, multiplier);
+        return;
+    }
     double squares = 0, weighted_curvature = 0;
     bool can_rest = true;
     for (int64_t i = 0; i < group.size; i++) {

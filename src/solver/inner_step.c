@@ -47,7 +47,10 @@ static void refresh_metric(Solver *solver, QuasiNewton *self) {
     if (!is_quadratic(solver))
         place_rows(solver, self);
     metric_build(metric, solver->now.lambda, self->set.x, &solver->now.totals, self->path.damping);
-    if (metric->now.shape == METRIC_FULL)
+    if (metric->now.shape == METRIC_FULL && self->fit.has_guess && self->fit.has_trend_pair &&
+        !isinf(metric->now.rate))
+        pairs_keep_last(&self->pairs);
+    else if (metric->now.shape == METRIC_FULL)
         pairs_clear(&self->pairs, self->path.count);
     self->path.wants_build = false;
     self->fit.slow_steps = self->path.since_build = 0;

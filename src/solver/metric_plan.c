@@ -71,6 +71,10 @@ MetricShape metric_best_shape(const Metric *metric) {
                          rows * row_time((double)count) <= 3 * pass_time(metric) + 4 * small_time;
     if (by_entries && largest > SPARSE_GRAM_SIZE && !insists)
         return METRIC_DIAGONAL;
+    /* A group's norm adds curvature of its own, so passes get by where sweeps would cost more. */
+    if (problem->penalty.groups > 0 && outputs == 1 && !insists &&
+        count > max_count(1000, problem->spec.total_rows))
+        return METRIC_DIAGONAL;
     if (coupling_pays && metric_gram_fits(problem, 1, count))
         return METRIC_FULL;
     return outputs > 1 && metric_gram_fits(problem, outputs, largest) ? METRIC_BY_OUTPUT
@@ -96,6 +100,7 @@ void metric_plan_sample(Metric *metric, int64_t largest) {
     double each = metric->blocks * row_time((double)largest);
     double per_column =
         now->shape == METRIC_BY_OUTPUT ? 0.3 * SAMPLES_PER_COLUMN : SAMPLES_PER_COLUMN;
+
     double samples =
         larger(per_column * (double)largest, pass_time(metric) / 3 / each) * (1 << 2 * now->effort);
     bool small = rows * each <= small_time;

@@ -50,12 +50,11 @@ void outer_survey(Solver *solver, QuasiNewton *self) {
     self->fit.since_survey = 0;
 }
 
-/* A newcomer has had no trend. */
-static void renumber_trend(QuasiNewton *self, double *trend, const double *present) {
+static void renumber_trend(QuasiNewton *self) {
     const int64_t *from = self->set.came_from;
     for (int64_t a = 0; a < self->path.count; a++)
-        self->new_x[a] = from[a] < 0 ? present[a] : trend[from[a]];
-    memcpy(trend, self->new_x, (size_t)self->path.count * sizeof *trend);
+        self->new_x[a] = from[a] < 0 ? 0 : self->trend[from[a]];
+    memcpy(self->trend, self->new_x, (size_t)self->path.count * sizeof(double));
 }
 
 static void after_change(Solver *solver, QuasiNewton *self) {
@@ -78,10 +77,8 @@ static void after_change(Solver *solver, QuasiNewton *self) {
         publish_gradient(solver, set);
     }
     solver_arrive(solver, &totals, &set->penalty, set->x);
-    if (self->path.has_trend) {
-        renumber_trend(self, self->trend, set->x);
-        renumber_trend(self, self->trend_gradient, set->gradient);
-    }
+    if (self->path.has_trend)
+        renumber_trend(self);
 }
 
 void outer_reset(Solver *solver, QuasiNewton *self, bool with_unpenalised) {
@@ -126,10 +123,14 @@ static bool revise(Solver *solver, QuasiNewton *self, double level, bool at_star
     int64_t budget = max_count(first, sparse ? 2 * support : support);
     bool diagonal = self->metric.now.shape == METRIC_DIAGONAL && self->metric.now.covered > 0;
     /* Letting go costs a Gram metric a rebuild, and could cycle unless F has fallen. */
-    bool crowded = diagonal || sparse || 2 * self->path.count > 3 * support + 2 * first;
+    bool crowded = sparse || 2 * self->path.count > 3 * support + 2 * first;
     bool prune = crowded && (at_start || solver->now.steps > 0);
     int64_t soon = self->path.count + min_count(budget, 2 * demand.candidates);
-    if (!diagonal && !sparse && 3 * soon >= 2 * problem->size)
+    /* Once the columns are too many to pack, a path gains more from a Gram matrix that lasts. */
+    bool lasts = solver->settings.fits > 4 && set->selection.matrix == &problem->matrix &&
+                 problem->outputs == 1 && 20 * problem->size <= problem->spec.total_rows &&
+                 problem->size <= 2048;
+    if (!diagonal && !sparse && (lasts || 3 * soon >= 2 * problem->size))
         working_set_take_all(set, solver);
     else
         self->fit.left_out =
@@ -147,14 +148,17 @@ bool outer_revise(Solver *solver, QuasiNewton *self, double negligible) {
  */
 static void follow_trend(const Solver *solver, QuasiNewton *self, bool continues) {
     const WorkingSet *set = &self->set;
-    size_t bytes = (size_t)self->path.count * sizeof(double);
     self->fit.has_guess = self->path.has_trend;
-    for (int64_t a = 0; self->fit.has_guess && a < self->path.count; a++)
+    for (int64_t a = 0; self->fit.has_guess && a < self->path.count; a++) {
+        self->new_gradient[a] = self->trend_gradient[set->selection.coordinates[a]];
         self->guess[a] = set->x[a] + 0.9 * (set->x[a] - self->trend[a]);
-    if (self->fit.has_guess && !metric_is_exact(&self->metric) && !solver->now.gradient_screened)
-        pairs_add(&self->pairs, self->trend, set->x, self->trend_gradient, set->gradient);
-    memcpy(self->trend, set->x, bytes);
-    memcpy(self->trend_gradient, set->gradient, bytes);
+    }
+    self->fit.has_trend_pair =
+        self->fit.has_guess && !metric_is_exact(&self->metric) && !solver->now.gradient_screened;
+    if (self->fit.has_trend_pair)
+        pairs_add(&self->pairs, self->trend, set->x, self->new_gradient, set->gradient);
+    memcpy(self->trend, set->x, (size_t)self->path.count * sizeof(double));
+    memcpy(self->trend_gradient, solver->gradient, (size_t)solver->problem->size * sizeof(double));
     self->path.has_trend = continues;
 }
 

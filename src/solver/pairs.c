@@ -15,6 +15,14 @@ void pairs_clear(Pairs *pairs, int64_t length) {
     pairs->now = (PairsState){.length = length};
 }
 
+void pairs_keep_last(Pairs *pairs) {
+    int64_t length = pairs->now.length, last = (pairs->now.added - 1) % PAIRS * length;
+    memmove(pairs->steps, pairs->steps + last, (size_t)length * sizeof(double));
+    memmove(pairs->changes, pairs->changes + last, (size_t)length * sizeof(double));
+    pairs->now.added = 1;
+    pairs->imaged[0] = 0;
+}
+
 static void renumber(const Pairs *pairs, double *vectors, const int64_t *from, int64_t length) {
     int64_t before = pairs->now.length;
     memcpy(pairs->work, vectors, (size_t)(pairs_count(pairs) * before) * sizeof *vectors);

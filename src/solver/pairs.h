@@ -26,6 +26,7 @@ typedef struct {
 
 void pairs_reserve(Pairs *pairs, int64_t capacity, Pool *pool);
 void pairs_clear(Pairs *pairs, int64_t length);
+void pairs_keep_last(Pairs *pairs);
 /* Coordinate a of the new working set was from[a] of the old, or is new if that is -1. */
 void pairs_renumber(Pairs *pairs, const int64_t *from, int64_t length);
 void pairs_add(Pairs *pairs, const double *x, const double *new_x, const double *gradient,

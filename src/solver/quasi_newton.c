@@ -169,7 +169,7 @@ static int fields(Solver *solver, void *workspace, Field *list) {
     QuasiNewton *self = workspace;
     Metric *metric = &self->metric;
     int64_t size = solver->problem->size, count = self->path.count;
-    int64_t paired = pairs_count(&self->pairs) * count, trend = self->path.has_trend * count;
+    int64_t paired = pairs_count(&self->pairs) * count, trend = self->path.has_trend;
     bool has_gram = metric->now.shape != METRIC_DIAGONAL && metric->now.covered > 0;
     int64_t gram_rows = has_gram ? metric->blocks * metric->now.stride : 0;
     const Field own[] = {
@@ -188,8 +188,8 @@ static int fields(Solver *solver, void *workspace, Field *list) {
         real_field("steps", self->pairs.steps, paired, PAIRS * size),
         real_field("changes", self->pairs.changes, paired, PAIRS * size),
         real_field("screen_anchor", self->screen_anchor, self->path.has_screen_anchor * size, size),
-        real_field("trend", self->trend, trend, size),
-        real_field("trend_gradient", self->trend_gradient, trend, size),
+        real_field("trend", self->trend, trend * count, size),
+        real_field("trend_gradient", self->trend_gradient, trend * size, size),
         real_field("guess", self->guess, self->fit.has_guess * count, size),
     };
     memcpy(list, own, sizeof own);

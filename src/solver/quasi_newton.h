@@ -10,7 +10,7 @@
 /* What lasts for one fit. */
 typedef struct {
     bool left_out; /* the working set had no room for all violators */
-    bool has_guess, just_polished;
+    bool has_guess, has_trend_pair, just_polished;
     double since_survey;                  /* decrease of F */
     double last_decrease, least_decrease; /* as the model promised */
     double slow_steps;                    /* since the metric was built */
@@ -38,8 +38,8 @@ typedef struct {
     Subproblem model;
     Polish polish;
     Screen screen;
-    double *screen_anchor;                                         /* in all coordinates */
-    double *trend, *trend_gradient, *guess, *new_x, *new_gradient; /* over the working set */
+    double *screen_anchor, *trend_gradient;       /* in all coordinates */
+    double *trend, *guess, *new_x, *new_gradient; /* over the working set */
 } QuasiNewton;
 
 static inline bool is_complete(const Solver *solver, const QuasiNewton *self) {
