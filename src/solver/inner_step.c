@@ -66,7 +66,8 @@ bool inner_gap_looks_closed(const Solver *solver, QuasiNewton *self) {
     dual.scale = dual_feasible_scale(&dual);
     double allowed = allowed_gap(solver), shrink = 1 - dual.scale;
     double loss_share = shrink * shrink * solver->now.totals.loss;
-    return dual_gap(&dual, 1e-3 * allowed, self->new_x) + loss_share <= 0.9 * allowed;
+    return solver_objective(solver) <= allowed || /* F* ≥ 0 */
+           dual_gap(&dual, 1e-3 * allowed, self->new_x) + loss_share <= 0.9 * allowed;
 }
 
 /* No further than the model can be believed. */

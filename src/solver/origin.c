@@ -1,6 +1,7 @@
 #include "solver/origin.h"
 
 #include "penalty/prox.h"
+#include "penalty/root.h"
 
 #include <string.h>
 
@@ -61,6 +62,34 @@ static void guess_intercepts(Problem *problem, double *intercepts) {
     comm_unify(problem->comm, intercepts, outputs);
 }
 
+/* Which way the intercept must go: 0 once a Newton step is short, or if the loss overflows on both
+ * sides. */
+static double intercept_pull(void *context, double intercept) {
+    Solver *solver = context;
+    solver->point[0] = intercept;
+    Totals totals =
+        problem_evaluate(solver->problem, &solver->all, 0, solver->point, solver->gradient);
+    double slope = solver->gradient[0];
+    if (isfinite(slope) && fabs(slope) < 0.9 * totals.curvature)
+        return 0;
+    return (slope < 0) - (slope > 0);
+}
+
+/* Under a log link, coefficients that start away from 0 can make the loss overflow, or so large
+ * that Newton's method, which then moves η by 1 a step, would take hundreds. */
+static void balance_intercept(Solver *solver) {
+    const Penalty *penalty = &solver->problem->penalty;
+    double spread = 0;
+    for (int64_t c = penalty->intercepts; c < penalty->count; c++)
+        spread += fabs(solver->point[c]) * penalty_deviation(penalty, c);
+    if (spread < 5)
+        return;
+    Probe start = {solver->point[0], intercept_pull(solver, solver->point[0])};
+    Probe far = {start.x + start.value * 1e4 * spread, -start.value};
+    if (start.value != 0)
+        (void)root_between(intercept_pull, solver, start, far, 0);
+}
+
 void origin_choose(Solver *solver) {
     Problem *problem = solver->problem;
     const Penalty *penalty = &problem->penalty;
@@ -75,4 +104,7 @@ void origin_choose(Solver *solver) {
             guess_intercepts(problem, solver->point);
     }
     origin_admit(solver);
+    if (solver->settings.method == METHOD_AUTO && problem->spec.intercept &&
+        problem->spec.loss.type->link == LINK_LOG)
+        balance_intercept(solver);
 }

@@ -155,6 +155,10 @@ bool solver_start(Solver *solver, double lambda, pf_error *error) {
 bool solver_step(Solver *solver, pf_error *error) {
     (void)error; /* all memory is reserved, so no step fails today */
     algorithm(solver)->step(solver, workspace(solver));
+    if (stall_check_is_due(solver)) {
+        algorithm(solver)->survey(solver, workspace(solver));
+        check_for_stall(solver);
+    }
     return true;
 }
 

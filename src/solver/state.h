@@ -23,6 +23,9 @@ typedef struct {
     int64_t steps;             /* in this fit */
     double decreases[HISTORY]; /* of F, by step */
     SolverReport report;
+    /* Calls of solver_step in this fit; F and the gap at the last look for a stall. */
+    int64_t calls;
+    double watched_objective, watched_gap;
 } Progress;
 
 struct Solver {

@@ -119,6 +119,26 @@ bool judge(Solver *solver) {
     return report->outcome != SOLVER_RUNNING;
 }
 
+bool stall_check_is_due(Solver *solver) {
+    return ++solver->now.calls % STALL_STEPS == 0 && solver->settings.method == METHOD_AUTO &&
+           solver->now.report.outcome == SOLVER_RUNNING;
+}
+
+void check_for_stall(Solver *solver) {
+    Progress *now = &solver->now;
+    if (judge(solver))
+        return;
+    double objective = solver_objective(solver);
+    double least_fall = larger(solver->settings.tolerance, 1e-6) * objective +
+                        totals_noise(&now->totals, objective);
+    if (now->calls > STALL_STEPS && !(now->watched_objective - objective > least_fall) &&
+        !(now->report.gap < 0.9 * now->watched_gap))
+        now->report.outcome = SOLVER_STALLED;
+    now->watched_objective = objective;
+    now->watched_gap =
+        now->calls > STALL_STEPS ? smaller(now->watched_gap, now->report.gap) : now->report.gap;
+}
+
 static bool has_zero_target(Problem *problem) {
     double zeros = 0;
     for (int64_t row = 0; row < problem->matrix.rows; row++)
@@ -130,6 +150,13 @@ static bool has_zero_target(Problem *problem) {
 bool found_separation(Solver *solver) {
     Progress *now = &solver->now;
     Link link = solver->problem->spec.loss.type->link;
+    double objective = solver_objective(solver);
+    /* A ball or a penalty may put the optimum beyond where squares of the slopes underflow. */
+    if (link != LINK_IDENTITY && objective < 1e-100 &&
+        objective > 64 * totals_floor(&now->totals)) {
+        now->report.outcome = SOLVER_STALLED;
+        return true;
+    }
     if (link == LINK_IDENTITY || solver->confined || now->penalty_value != 0 ||
         now->totals.loss > (link == LINK_LOG ? 1e-12 * now->totals.curvature : 1e-10) ||
         (link == LINK_LOG && !has_zero_target(solver->problem)))

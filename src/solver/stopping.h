@@ -25,6 +25,14 @@ bool measure_gap(Solver *solver);
 /* Collective, after a survey. Sets the outcome, and returns true, if the fit is over. */
 bool judge(Solver *solver);
 
+/* Whatever the default algorithms take for progress, a fit ends as stalled once this many steps
+ * have lowered neither F nor the gap. The first function counts a step; the second is collective,
+ * after a survey. */
+enum { STALL_STEPS = 1000 };
+bool stall_check_is_due(Solver *solver);
+void check_for_stall(Solver *solver);
+
 /* Collective. Sets the outcome, and returns true, if every row is fitted almost exactly at no cost,
- * where that takes an infinite η: a certain class, or a count of 0. */
+ * where that takes an infinite η: a certain class, or a count of 0. Where the optimum is finite but
+ * F is about to underflow, the fit is stalled. */
 bool found_separation(Solver *solver);

@@ -166,6 +166,7 @@ static void measure_columns(Synthetic *made) {
         }
     }
     made->scale = POOL_NEW(&made->pool, double, rows->columns);
+    made->deviation = POOL_NEW(&made->pool, double, rows->columns);
     made->idle = POOL_NEW(&made->pool, bool, rows->columns);
     for (int32_t j = 0; j < rows->columns; j++) {
         Sums column = sums[j];
@@ -174,7 +175,8 @@ static void measure_columns(Synthetic *made) {
         long double squares = (column.squares + absent * column.first * column.first) / all.weight;
         bool constant = column.rows == 0 || (!column.varies && absent == 0);
         made->idle[j] = made->all.intercept ? constant : column.rows == 0;
-        made->scale[j] = made->all.standardize ? (double)sqrtl(squares - mean * mean) : 1;
+        made->deviation[j] = (double)sqrtl(squares - mean * mean);
+        made->scale[j] = made->all.standardize ? made->deviation[j] : 1;
     }
 }
 

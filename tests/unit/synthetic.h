@@ -39,10 +39,11 @@ typedef struct {
     Matrix rows;     /* of all ranks, as CSR */
     ProblemSpec all; /* on those */
     Matrix share;
-    ProblemSpec spec; /* this rank's, which points into this struct */
-    int64_t size;     /* of the coefficients */
-    double *scale;    /* of each feature in the penalty */
-    bool *idle;       /* the loss ignores the feature */
+    ProblemSpec spec;  /* this rank's, which points into this struct */
+    int64_t size;      /* of the coefficients */
+    double *scale;     /* of each feature in the penalty */
+    double *deviation; /* of each feature */
+    bool *idle;        /* the loss ignores the feature */
 } Synthetic;
 
 /* The same rows on any rank count, in unequal shares. Free the pool afterwards. */

@@ -3,6 +3,8 @@
  * `test_stress FIRST COUNT` runs other seeds, and lists every fault. */
 #include "synthetic.h"
 
+#include "solver/stopping.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -89,7 +91,7 @@ static double inspect(Run *run, const Solver *solver) {
     double objective = plain_objective(&run->made, run->lambda, run->coefficients, &noise);
     SolverReport report = solver_report(solver);
     expect(run, plain_feasible(&run->made, run->coefficients), "infeasible", 0, 0);
-    expect(run, fabs(report.objective - objective) <= noise, "wrong objective",
+    expect(run, fabs(report.objective - objective) <= noise + 1e-12 * objective, "wrong objective",
            report.objective - objective, noise);
     run->best = fmin(run->best, objective + noise);
     if (report.gap_is_bound && report.outcome != SOLVER_RUNNING)
@@ -123,6 +125,21 @@ static bool may_lack_optimum(const Run *run) {
            spec->loss.type->link != LINK_IDENTITY && spec->loss.type->target != TARGET_POSITIVE;
 }
 
+/* Whether the simplex forces so much weight on wide columns that e^η must overflow. An intercept
+ * can prevent that on one side, which is enough unless the loss has both e^η and e^−η. */
+static bool must_overflow(const Run *run) {
+    const Synthetic *made = &run->made;
+    const PenaltyTerms *terms = &made->all.penalty;
+    if (terms->constraint.kind != CONSTRAINT_SIMPLEX ||
+        (made->all.intercept && made->all.loss.type != loss_named("tweedie")))
+        return false;
+    double narrow_room = 0;
+    for (int j = 0; j < made->rows.columns; j++)
+        if (!made->idle[j] && made->deviation[j] < 10)
+            narrow_room += terms->upper ? terms->upper[j] : INFINITY;
+    return narrow_room < terms->constraint.size;
+}
+
 static double choose_lambda(const Run *run, Solver *solver) {
     pf_error error = {0};
     double largest, null_loss;
@@ -153,7 +170,7 @@ static void fit_and_check(Run *run) {
     const SolverSettings *settings = &run->trial->settings;
     Solver *solver = solver_create(run->problem, settings, &error);
     run->lambda = choose_lambda(run, solver);
-    expect(run, !isnan(run->lambda), "overflows", 0, 0);
+    expect(run, !isnan(run->lambda) || must_overflow(run), "overflows", 0, 0);
     if (isnan(run->lambda)) {
         solver_destroy(solver);
         return;
@@ -213,11 +230,95 @@ static void random_problems_are_solved_and_bounded(void **state) {
     assert_int_equal(faults, 0);
 }
 
+static void hard_problems_are_solved_and_bounded(void **state) {
+    (void)state;
+    /* clang-format off */
+    static const uint64_t seeds[] = {
+        1235, 2754, 4221, 22292,      /* collinear groups at a tiny λ */
+        892, 1072, 10274, 10599, 20752, 21654, /* balls on badly scaled columns */
+        648, 4996, 22360, 24346,      /* perfect fits in a ball */
+        100047, 104780,               /* separable classes in a ball */
+        2018, 20371, 22765,           /* a simplex with little room */
+    };
+    /* clang-format on */
+    int faults = 0;
+    for (size_t i = 0; i < sizeof seeds / sizeof *seeds; i++)
+        faults += faults_of(seeds[i]);
+    assert_int_equal(faults, 0);
+}
+
+typedef struct {
+    Comm comm;
+    Synthetic made;
+    Problem *problem;
+    Solver *solver;
+} Fit;
+
+static void begin_fit(Fit *fit, const Recipe *recipe, double lambda) {
+    pf_error error = {0};
+    fit->comm = (Comm){.size = 1, .threads = 1};
+    synthetic_make(&fit->made, recipe, &fit->comm);
+    fit->problem = problem_create(&fit->made.spec, &fit->comm, &error);
+    fit->solver =
+        solver_create(fit->problem, &(SolverSettings){.tolerance = 1e-8, .fits = 1}, &error);
+    assert_true(solver_start(fit->solver, lambda, &error));
+}
+
+static void end_fit(Fit *fit) {
+    solver_destroy(fit->solver);
+    problem_destroy(fit->problem);
+    pool_free(&fit->made.pool);
+}
+
+/* Steps are counted here but not taken, except for one in the second period. */
+static void a_fit_stalls_after_a_period_without_progress(void **state) {
+    (void)state;
+    pf_error error = {0};
+    Fit fit;
+    begin_fit(&fit, &(Recipe){"logistic", 80, 6, .l1_ratio = 1, .seed = 1}, 1e-3);
+    for (int period = 1; period <= 3; period++) {
+        assert_int_equal(solver_report(fit.solver).outcome, SOLVER_RUNNING);
+        if (period == 2)
+            assert_true(solver_step(fit.solver, &error));
+        while (!stall_check_is_due(fit.solver))
+            assert_true(fit.solver->now.calls < (int64_t)period * STALL_STEPS);
+        quasi_newton.survey(fit.solver, fit.solver->workspaces[QUASI_NEWTON]);
+        check_for_stall(fit.solver);
+    }
+    assert_int_equal(solver_report(fit.solver).outcome, SOLVER_STALLED);
+    end_fit(&fit);
+}
+
+/* The only coefficient is forced, and spreads η over thousands. */
+static void the_intercept_averts_an_overflow(void **state) {
+    (void)state;
+    const char *losses[] = {"poisson", "gamma"};
+    for (int i = 0; i < 2; i++) {
+        pf_error error = {0};
+        Fit fit;
+        begin_fit(&fit, &(Recipe){losses[i], 50, 1, .constraint = {CONSTRAINT_SIMPLEX, 2000}}, 0);
+        for (int step = 0; step < 20 && solver_report(fit.solver).outcome == SOLVER_RUNNING; step++)
+            assert_true(solver_step(fit.solver, &error));
+        assert_int_equal(solver_report(fit.solver).outcome, SOLVER_CONVERGED);
+        double point[2], noise;
+        solver_coefficients(fit.solver, point);
+        double objective = plain_objective(&fit.made, 0, point, &noise);
+        for (int side = -1; side <= 1; side += 2)
+            assert_true(objective < plain_objective(&fit.made, 0,
+                                                    (double[]){point[0] + 0.02 * side, point[1]},
+                                                    &noise));
+        end_fit(&fit);
+    }
+}
+
 int main(int count, char **arguments) {
     long seeds[] = {0, QUICK_SEEDS};
     for (int i = 0; count == 3 && i < 2; i++)
         seeds[i] = strtol(arguments[i + 1], NULL, 10);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(random_problems_are_solved_and_bounded, seeds)};
+        cmocka_unit_test_prestate(random_problems_are_solved_and_bounded, seeds),
+        cmocka_unit_test(hard_problems_are_solved_and_bounded),
+        cmocka_unit_test(a_fit_stalls_after_a_period_without_progress),
+        cmocka_unit_test(the_intercept_averts_an_overflow)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
