@@ -251,8 +251,7 @@ static void read_file(Run *run, Store *store) {
         store_read(store, "checkpoint/fold_scores", FIELD_REAL, run->fold_scores,
                    run->folds.count * run->at.fits);
     }
-    if (saved)
-        model_destroy(saved);
+    model_destroy(saved);
     int64_t limit = run->options->max_iter;
     if (limit > 0 && run->at.iterations > limit)
         error_set(run->error, PF_FAILED,

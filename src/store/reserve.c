@@ -1,8 +1,6 @@
 /* Arrays that are written around HDF5, so that all ranks and threads can write at once. */
 #include "store/store_private.h"
 
-#include <string.h>
-
 const char *store_temporary_path(const Store *store) {
     return store->replacement.temporary;
 }
@@ -11,8 +9,7 @@ int64_t store_reserve(Store *store, const char *name, FieldType type, int64_t ro
                       bool ones) {
     if (!store_begin(store))
         return 0;
-    const char *slash = strrchr(name, '/');
-    (void)store_reach(store, name, slash ? (size_t)(slash - name) : 0, true);
+    store_make_parents(store, name);
     hid_t creation = store_timeless(store, H5P_DATASET_CREATE);
     if (ones) {
         (void)store_try(store, H5Pset_fill_value(creation, H5T_NATIVE_INT, &(int){1}));

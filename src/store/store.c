@@ -101,6 +101,11 @@ bool store_reach(Store *store, const char *name, size_t length, bool create) {
     return !store->call_failed;
 }
 
+void store_make_parents(Store *store, const char *name) {
+    const char *slash = strrchr(name, '/');
+    (void)store_reach(store, name, slash ? (size_t)(slash - name) : 0, true);
+}
+
 static Store *store_new(pf_error *error) {
     store_prepare();
     Store *store = malloc(sizeof *store);

@@ -37,14 +37,9 @@ typedef struct {
 } StorePiece;
 void store_write_pieces(Store *store, const char *name, FieldType type, const StorePiece *pieces,
                         int64_t piece_count);
-/* For an array too large to hold: define it, then write its rows in order. With `columns` of 0 it
- * has one dimension, and a row is one element. */
-void store_define(Store *store, const char *name, FieldType type, int64_t rows, int64_t columns);
-void store_write_rows(Store *store, const char *name, FieldType type, const void *data,
-                      int64_t first_row, int64_t rows);
-/* Sets aside room for an array, shaped as for store_define, that any process may then fill by
- * writing to store_temporary_path at the returned offset. It has no checksum. With `ones` nothing
- * is set aside and every element reads as 1. */
+/* Sets aside room for an array that any process may then fill by writing to store_temporary_path
+ * at the returned offset. With `columns` of 0 it has one dimension. It has no checksum. With `ones`
+ * nothing is set aside and every element reads as 1. */
 int64_t store_reserve(Store *store, const char *name, FieldType type, int64_t rows, int64_t columns,
                       bool ones);
 const char *store_temporary_path(const Store *store);

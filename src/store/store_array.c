@@ -20,9 +20,7 @@ static hsize_t even_piece(int64_t count, int64_t most) {
 }
 
 static hid_t create_array(Store *store, const char *name, hid_t type, Shape shape, bool compress) {
-    const char *slash = strrchr(name, '/');
-    (void)store_reach(store, name, slash ? (size_t)(slash - name) : 0, true);
-
+    store_make_parents(store, name);
     hid_t creation = store_timeless(store, H5P_DATASET_CREATE);
     int64_t size = max_count((int64_t)H5Tget_size(type), 1);
     int64_t bytes = shape.rows * shape.columns * size;
@@ -74,7 +72,7 @@ static void write_array(Store *store, const char *name, FieldType type, const vo
     if (!store_begin(store))
         return;
     hid_t array = create_array(store, name, store_number_type(type), shape, false);
-    if (data && shape.columns > 0)
+    if (shape.columns > 0)
         move_rows(store, array, store_number_type(type), (Range){0, shape.rows}, data, NULL);
     (void)store_end(store, name);
 }
@@ -115,19 +113,6 @@ void store_write_pieces(Store *store, const char *name, FieldType type, const St
     }
     (void)store_try(store, pool_check(&scratch, store->error) ? 0 : -1);
     pool_free(&scratch);
-    (void)store_end(store, name);
-}
-
-void store_define(Store *store, const char *name, FieldType type, int64_t rows, int64_t columns) {
-    write_array(store, name, type, NULL, (Shape){columns > 0 ? 2 : 1, rows, max_count(columns, 1)});
-}
-
-void store_write_rows(Store *store, const char *name, FieldType type, const void *data,
-                      int64_t first_row, int64_t rows) {
-    if (!store_begin(store))
-        return;
-    move_rows(store, open_array(store, name), store_number_type(type),
-              (Range){first_row, first_row + rows}, data, NULL);
     (void)store_end(store, name);
 }
 

@@ -40,3 +40,4 @@ size_t store_text_bytes(Store *store, hid_t type);
 hid_t store_timeless(Store *store, hid_t class);
 /* Whether the object exists; with `create`, it and its parents are made as groups if not. */
 bool store_reach(Store *store, const char *name, size_t length, bool create);
+void store_make_parents(Store *store, const char *name);

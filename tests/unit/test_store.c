@@ -138,18 +138,15 @@ static void a_cut_file_is_refused(void **state) {
     }
 }
 
-static void rows_written_in_parts_read_as_one_array(void **state) {
+static void a_table_of_many_chunks_reads_only_whole(void **state) {
     (void)state;
-    enum { ROWS = 1000, COLUMNS = 301, PART = 77, COUNT = ROWS * COLUMNS };
+    enum { ROWS = 1000, COLUMNS = 301, COUNT = ROWS * COLUMNS };
     static int64_t values[COUNT], copy[COUNT];
     for (int i = 0; i < COUNT; i++)
         values[i] = (int64_t)random_bits(2, 0, i).first;
     pf_error error = {0};
     Store *store = store_create("parts.h5", &error);
-    store_define(store, "x", FIELD_INT64, ROWS, COLUMNS);
-    for (int64_t row = 0; row < ROWS; row += PART)
-        store_write_rows(store, "x", FIELD_INT64, values + row * COLUMNS, row,
-                         row + PART > ROWS ? ROWS - row : PART);
+    store_write_table(store, "x", FIELD_INT64, values, ROWS, COLUMNS);
     assert_true(store_commit(store));
 
     store = store_open("parts.h5", &error);
@@ -249,7 +246,7 @@ static void links_and_permissions_survive_and_only_files_are_replaced(void **sta
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rows_written_in_parts_read_as_one_array),
+        cmocka_unit_test(a_table_of_many_chunks_reads_only_whole),
         cmocka_unit_test(pieces_read_as_one_array),
         cmocka_unit_test(no_flipped_bit_is_misread),
         cmocka_unit_test(a_cut_file_is_refused),
