@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A real SLURM with the nodes `left` and `right`, for a script that runs in namespaces of its own.
-# It checks nobody's identity, which is safe only because loopback is its whole network.
+# It checks nobody's identity, which is safe only because its network leads nowhere.
 
 write_slurm_conf() {
     cat >"$SLURM_CONF" <<END
@@ -40,6 +40,11 @@ start_slurm() {
     ip link set lo up
     # SLURM's name look-ups fail on a host whose only address is 127.0.0.1.
     ip address add 127.0.0.9/8 dev lo
+    # Open MPI 5's daemons never use loopback. Both ends of this link stay in the namespace.
+    if ip link add wire up type veth peer name wire-end; then
+        ip address add 192.0.2.1/24 dev wire
+        ip link set wire-end up
+    fi
     echo "127.0.0.1 localhost head left right" >"$state/hosts"
     mount --bind "$state/hosts" /etc/hosts
     mount -t tmpfs tmpfs /dev/shm
