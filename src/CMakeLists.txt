@@ -11,7 +11,6 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8) # XXH3 is stab
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
-find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 
 add_subdirectory(kernel)
 include(fit/plan.cmake)
@@ -24,7 +23,7 @@ foreach(folder base comm options matrix loss penalty store data problem solver m
 endforeach()
 add_library(proxfit_core STATIC ${library_sources} ${kernel_objects})
 target_include_directories(proxfit_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
-target_include_directories(proxfit_core SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR} ${UTHASH_INCLUDE_DIR})
+target_include_directories(proxfit_core SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(proxfit_core PUBLIC
   MPI::MPI_C OpenMP::OpenMP_C HDF5::HDF5 LAPACK::LAPACK ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
   PkgConfig::ZSTD PkgConfig::XXHASH PkgConfig::UTF8PROC ${kernel_libraries} m)

@@ -19,7 +19,6 @@ class Proxfit(CMakePackage):
     depends_on("cmake@3.18:", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("random123", type="build")
-    depends_on("uthash", type="build")
     depends_on("mpi")
     depends_on("hdf5@1.10.2:")
     depends_on("blas")

@@ -20,17 +20,22 @@ extern const PowerOfTen number_positive_powers[], number_negative_powers[];
 /* strtod on [begin, end), which holds a well-formed number. */
 double number_scan_slowly(const char *begin, const char *end, char mark);
 
+/* With the first in the lowest bits. */
+static inline uint64_t eight_bytes(const char *text) {
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    return word;
+}
+
 /* Appends a run of digits to `*digits`, modulo 2^64, eight at a time. */
 static inline const char *scan_digits(const char *text, uint64_t *digits) {
     static const uint64_t scales[] = {1,      10,      100,      1000,     10000,
                                       100000, 1000000, 10000000, 100000000};
     for (;; text += 8) {
-        uint64_t word;
-        memcpy(&word, text, sizeof word);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-        word = __builtin_bswap64(word);
-#endif
-        word ^= 0x3030303030303030;
+        uint64_t word = eight_bytes(text) ^ 0x3030303030303030;
         uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
         int count = others ? __builtin_ctzll(others) >> 3 : 8;
         word = word << (32 - 4 * count) << (32 - 4 * count);

@@ -94,6 +94,7 @@ static bool adopt_placed(Reader *reader, pf_data *data, Form form) {
 }
 
 static bool assemble(Reader *reader, pf_data *data, bool last, pf_error *error) {
+    workers_forget_words(reader);
     if (!roles_gather(reader, last, error) || !count_rows(reader, data, error) ||
         !levels_agree(reader, data->total_rows, error))
         return false;

@@ -25,7 +25,7 @@ typedef bool Layer(ByteStream *stream, Slice *output, pf_error *error);
 
 struct ByteStream {
     const char *name, *encoding;
-    int descriptor;
+    int descriptor, threads;
     ByteFacts facts;
     int64_t mark_bytes;
     const Codec *codec;
@@ -91,8 +91,8 @@ static bool decompress(ByteStream *stream, Slice *output, pf_error *error) {
             return false;
         if (!stream->member && raw->held.left == 0)
             break;
-        if (!stream->member &&
-            !((stream->member = calloc(1, codec->state_bytes)) && codec->start(stream->member)))
+        if (!stream->member && !((stream->member = calloc(1, codec->state_bytes)) &&
+                                 codec->start(stream->member, stream->threads)))
             return fail(error, "out of memory for decompressing %s", stream->name);
         size_t before = raw->held.left + output->left;
         CodecResult result = codec->step(stream->member, &raw->held, output, raw->ended);
@@ -192,13 +192,14 @@ static bool start(ByteStream *stream, const char *path, const char *encoding, pf
     return true;
 }
 
-ByteStream *bytes_open(const char *path, const char *encoding, pf_error *error) {
+ByteStream *bytes_open(const char *path, const char *encoding, int threads, pf_error *error) {
     ByteStream *stream = calloc(1, sizeof *stream);
     if (!stream) {
         (void)fail(error, "out of memory");
         return NULL;
     }
     stream->name = path_name(path);
+    stream->threads = threads;
     stream->raw.held.at = stream->raw.room;
     stream->plain.held.at = stream->plain.room;
     if (start(stream, path, encoding, error))

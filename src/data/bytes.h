@@ -16,8 +16,8 @@ typedef struct {
 /* "stdin" for "-". */
 const char *path_name(const char *path);
 
-/* `encoding` is NULL or a name that iconv knows. */
-ByteStream *bytes_open(const char *path, const char *encoding, pf_error *error);
+/* `encoding` is NULL or a name that iconv knows. Up to `threads` may decompress. */
+ByteStream *bytes_open(const char *path, const char *encoding, int threads, pf_error *error);
 void bytes_close(ByteStream *stream);
 ByteFacts bytes_facts(const ByteStream *stream);
 

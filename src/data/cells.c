@@ -46,6 +46,7 @@ FieldEnd scan_field(Scanner *scanner, char separator, Cell *cell) {
             return FIELD_BAD_QUOTE;
         }
     } else {
+        at = pass_plain_bytes(at, separator);
         while (*at != separator && *at != second && !is_line_end(*at))
             at++;
         cell->word = trimmed(begin, at);
@@ -79,14 +80,14 @@ bool scan_filler(Scanner *scanner, char separator, int32_t width) {
     return true;
 }
 
-Word cell_text(Cell cell, Buffer *room, pf_error *error) {
-    if (!cell.escaped)
-        return cell.word;
-    char *text = BUFFER_OF(room, char, cell.word.length, error);
-    int64_t length = 0;
-    for (int64_t i = 0; text && i < cell.word.length; i += 1 + (cell.word.text[i] == '"'))
-        text[length++] = cell.word.text[i];
-    return (Word){text, length};
+char *cell_text(Cell cell, pf_error *error) {
+    char *text = word_composed(cell.word, error), *kept = text;
+    if (!text || !cell.escaped)
+        return text;
+    for (const char *at = text; *at; at += 1 + (at[0] == '"' && at[1] == '"'))
+        *kept++ = *at;
+    *kept = 0;
+    return text;
 }
 
 typedef struct {
@@ -94,7 +95,14 @@ typedef struct {
     int length;
 } Spelling;
 
-/* Copies a short word, with ASCII for the minus sign and no-break spaces and $ for currencies. */
+/* U+FF01 to U+FF3F, which East Asian keyboards type for ! to _. */
+static bool is_wide_form(Word word, int64_t at) {
+    return word.length - at >= 3 && memcmp(word.text + at, "\xef\xbc", 2) == 0 &&
+           (word.text[at + 2] & 0xc0) == 0x80;
+}
+
+/* Copies a short word, with ASCII for the minus sign, no-break spaces and wide digits, and $ for
+ * currencies. */
 static bool respell(Word word, Spelling *spelling) {
     static const struct {
         const char *from;
@@ -113,6 +121,10 @@ static bool respell(Word word, Spelling *spelling) {
                 c = signs[s].to;
                 i += bytes - 1;
             }
+        }
+        if (is_wide_form(word, i)) {
+            c = (char)((word.text[i + 2] & 0x3f) + ' ');
+            i += 2;
         }
         spelling->text[length++] = c;
     }
@@ -159,12 +171,6 @@ static bool is_decorated(const char *text) {
     bool is_unit = rest[-1] == ' ' && strlen(rest) <= 4 && !strpbrk(rest, "0123456789");
     bool is_exponent = (*rest | 0x20) == 'e' && (rest[1] == '-' || rest[1] == '+');
     return is_unit || is_exponent || !rest[strspn(rest, "%$)- ")];
-}
-
-bool is_missing_text(Word word) {
-    return word.length == 0 || (word.length == 2 && memcmp(word.text, "NA", 2) == 0) ||
-           (word.length == 3 &&
-            (memcmp(word.text, "NaN", 3) == 0 || memcmp(word.text, "nan", 3) == 0));
 }
 
 static CellKind read_keyword(Word word, double *value) {

@@ -21,7 +21,8 @@ static CodecResult verdict(bool ended, bool well) {
     return ended ? CODEC_END : well ? CODEC_MORE : CODEC_DAMAGED;
 }
 
-static bool gzip_start(void *state) {
+static bool gzip_start(void *state, int threads) {
+    (void)threads;
     return inflateInit2(state, 16 + MAX_WBITS) == Z_OK;
 }
 
@@ -38,7 +39,8 @@ static void gzip_stop(void *state) {
     (void)inflateEnd(state);
 }
 
-static bool bzip2_start(void *state) {
+static bool bzip2_start(void *state, int threads) {
+    (void)threads;
     return BZ2_bzDecompressInit(state, 0, 0) == BZ_OK;
 }
 
@@ -55,7 +57,18 @@ static void bzip2_stop(void *state) {
     (void)BZ2_bzDecompressEnd(state);
 }
 
-static bool xz_start(void *state) {
+/* `xz -T` writes blocks that can be decoded side by side. */
+static bool xz_start(void *state, int threads) {
+#if LZMA_VERSION >= 50040002
+    enum { BYTES_A_THREAD = 64 << 20 }; /* a block and its dictionary at the default level */
+    lzma_mt settings = {.flags = LZMA_CONCATENATED,
+                        .threads = (uint32_t)threads,
+                        .memlimit_threading = BYTES_A_THREAD * (uint64_t)threads,
+                        .memlimit_stop = UINT64_MAX};
+    if (threads > 1)
+        return lzma_stream_decoder_mt(state, &settings) == LZMA_OK;
+#endif
+    (void)threads;
     return lzma_stream_decoder(state, UINT64_MAX, LZMA_CONCATENATED) == LZMA_OK;
 }
 
@@ -71,7 +84,8 @@ static void xz_stop(void *state) {
     lzma_end(state);
 }
 
-static bool zstd_start(void *state) {
+static bool zstd_start(void *state, int threads) {
+    (void)threads;
     ZSTD_DCtx *context = *(ZSTD_DCtx **)state = ZSTD_createDCtx();
     int longest_window = ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound; /* zstd --long */
     return context &&

@@ -16,7 +16,7 @@ typedef struct {
     const char *name;
     size_t state_bytes;
     /* On zeroed state, once for each member of the file. */
-    bool (*start)(void *state);
+    bool (*start)(void *state, int threads);
     /* Advances both slices. `last`: no input follows this. */
     CodecResult (*step)(void *state, Slice *input, Slice *output, bool last);
     void (*stop)(void *state);

@@ -25,7 +25,7 @@ static bool supply_rows(const void *context, Range rows, SupplyRoom *room, pf_da
 static bool check_distinct(const char *const *paths, int path_count, const char *output,
                            pf_error *error) {
     struct stat target, source;
-    for (int file = 0; output && file < path_count && stat(output, &target) == 0; file++)
+    for (int file = 0; file < path_count && stat(output, &target) == 0; file++)
         if (stat(paths[file], &source) == 0 && source.st_dev == target.st_dev &&
             source.st_ino == target.st_ino)
             return fail_usage(error, "%s is both an input and the output; choose another name",

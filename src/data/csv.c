@@ -7,65 +7,128 @@
 
 #include <math.h>
 
-bool csv_code_text(Column *column, Cell cell, Dictionary *seen, Buffer *room, double *code,
-                   pf_error *error) {
-    int32_t number = dictionary_find(seen, cell.word);
-    if (number == WORD_ABSENT) {
-        Word word = cell_text(cell, room, error);
-        number = word.text ? column_intern(column, word, error) : -1;
-        if (number < 0 || !dictionary_add(seen, cell.word, number, error))
-            return false;
+enum { QUEUE_LENGTH = 64 };
+
+/* A text cell that waits while its slot in the dictionary is fetched from memory. */
+typedef struct {
+    Cell cell;
+    WordKey key;
+    Column *column;
+    double *code;
+    int64_t line;
+} Lookup;
+
+typedef struct {
+    Worker *worker;
+    const CsvFile *file;
+    int64_t line; /* of the record, or of the cell that has failed */
+    int waiting;
+    Lookup queue[QUEUE_LENGTH];
+} Parser;
+
+static bool finish_lookups(Parser *parser) {
+    Worker *worker = parser->worker;
+    for (const Lookup *next = parser->queue; next < parser->queue + parser->waiting; next++) {
+        Dictionary *seen = &worker->seen[next->column->text_number];
+        int32_t number = dictionary_find(seen, next->key);
+        if (number == WORD_ABSENT) {
+            int32_t *entry = dictionary_entry(seen, next->key, &worker->error);
+            if (!entry || (*entry = column_intern(next->column, next->cell, &worker->error)) < 0) {
+                parser->line = next->line;
+                return false;
+            }
+            number = *entry;
+        }
+        *next->code = number;
     }
-    *code = number;
+    parser->waiting = 0;
     return true;
 }
 
-static bool read_cell(Worker *worker, const CsvFile *file, const FieldPlan *field, Cell cell,
-                      double *value) {
-    const Reader *reader = worker->reader;
-    Column *column = field->column;
-    if (field->is_number) {
-        const char *cure = "";
-        if (!reader->model && field->into == INTO_NUMBERS)
-            cure = ", leave the column out with --drop, or make it --categorical";
-        else if (!reader->model && column->role == ROLE_TARGET)
-            cure = ", or take the labels as text with --categorical";
-        return cell_number(cell.word, &file->layout.dialect, column->name, cure, value,
-                           &worker->error);
-    }
-    if (is_missing_text(cell.word)) {
-        *value = NAN;
-        if (field->into != INTO_CODES || reader->missing != MISSING_MEAN)
+/* The cell lies in the queue's next place already: copying it there would stall the CPU. */
+static inline bool queue_lookup(Parser *parser, const FieldPlan *field, double *code) {
+    const Worker *worker = parser->worker;
+    Lookup *lookup = &parser->queue[parser->waiting];
+    if (is_missing_text(lookup->cell.word)) {
+        *code = NAN;
+        if (field->into != INTO_CODES || worker->reader->missing != MISSING_MEAN)
             return true;
-        cell = (Cell){word_of(MISSING_LEVEL), false};
+        lookup->cell = (Cell){word_of(MISSING_LEVEL), false};
     }
-    return csv_code_text(column, cell, &worker->seen[column->text_number], &worker->cell, value,
-                         &worker->error);
+    WordKey key = word_key(lookup->cell.word.text, lookup->cell.word.length);
+    dictionary_prefetch(&worker->seen[field->column->text_number], key);
+    lookup->key = key;
+    lookup->column = field->column;
+    lookup->code = code;
+    lookup->line = parser->line;
+    return ++parser->waiting < QUEUE_LENGTH || finish_lookups(parser);
+}
+
+static bool read_number_cell(Parser *parser, const FieldPlan *field, const Cell *cell,
+                             double *value) {
+    const Reader *reader = parser->worker->reader;
+    const char *cure = "";
+    if (!reader->model && field->into == INTO_NUMBERS)
+        cure = ", leave the column out with --drop, or make it --categorical";
+    else if (!reader->model && field->column->role == ROLE_TARGET)
+        cure = ", or take the labels as text with --categorical";
+    return cell_number(cell->word, &parser->file->layout.dialect, field->column->name, cure, value,
+                       &parser->worker->error);
+}
+
+static bool read_cell(Parser *parser, const FieldPlan *field, const Cell *cell,
+                      double *const rows[INTO_NOTHING]) {
+    if (!field->column)
+        return !field->stays_empty || is_missing_text(cell->word) ||
+               fail(&parser->worker->error,
+                    "column %d has no name and starts empty, but holds '%s'; name it, or --drop it "
+                    "by its number",
+                    (int)(field - parser->file->plan) + 1, word_excerpt(cell->word).text);
+    if (field->is_number)
+        return read_number_cell(parser, field, cell, &rows[field->into][field->slot]);
+    return queue_lookup(parser, field, &rows[field->into][field->slot]);
 }
 
 /* A row of the wrong width explains a bad cell better than the cell does. */
-static bool blame_width(Worker *worker, const CsvFile *file, Scanner *scanner, FieldEnd end,
-                        int64_t count) {
+static bool blame_width(Parser *parser, Scanner *scanner, FieldEnd end, int64_t count) {
     pf_error width = {0};
-    if (!csv_finish_record(&file->layout, scanner, end, count, &width))
-        worker->error = width;
+    if (parser->waiting < QUEUE_LENGTH && /* else the cell was an earlier one */
+        !csv_finish_record(&parser->file->layout, scanner, end, count, &width))
+        parser->worker->error = width;
     return false;
 }
 
-static bool parse_record(Worker *worker, const CsvFile *file, Scanner *scanner,
-                         double *const rows[INTO_NOTHING]) {
+/* The usual text cell: no quotes, no blanks around it, and a separator after. Else NULL. */
+static inline const char *scan_bare_text(const char *at, char separator, Cell *cell) {
+    const char *end = pass_plain_bytes(at, separator);
+    if (end == at || *end != separator || *at == '"' || *at == ' ' || end[-1] == ' ' ||
+        separator == ' ')
+        return NULL;
+    *cell = (Cell){{at, end - at}, false};
+    return end;
+}
+
+static bool parse_record(Parser *parser, Scanner *scanner, double *const rows[INTO_NOTHING]) {
+    const CsvFile *file = parser->file;
     const char separator = file->layout.dialect.separator, mark = file->layout.dialect.mark;
     const FieldPlan *field = file->plan, *last = field + file->layout.width;
     const char *at = scanner->at;
     FieldEnd end = FIELD_MORE;
     for (; field < last && end == FIELD_MORE; field++) {
-        if (is_digit(at[0]) && at[1] == separator && field->is_number) { /* genotypes, indicators */
+        if (field->is_number && is_digit(at[0]) && at[1] == separator) { /* genotypes, indicators */
             rows[field->into][field->slot] = at[0] - '0';
             at += 2;
             continue;
         }
-        const char *after =
-            field->is_number ? number_scan(at, mark, &rows[field->into][field->slot]) : NULL;
+        Cell *cell = &parser->queue[parser->waiting].cell;
+        const char *after = field->is_text ? scan_bare_text(at, separator, cell) : NULL;
+        if (after) {
+            if (!queue_lookup(parser, field, &rows[field->into][field->slot]))
+                return false;
+            at = after + 1;
+            continue;
+        }
+        after = field->is_in_place ? number_scan(at, mark, &rows[field->into][field->slot]) : NULL;
         if (after && *after == separator) {
             at = after + 1;
             continue;
@@ -74,17 +137,16 @@ static bool parse_record(Worker *worker, const CsvFile *file, Scanner *scanner,
             pass_line_end(scanner, after);
             end = FIELD_LAST;
         } else {
-            Cell cell;
             scanner->at = at;
-            end = scan_field(scanner, separator, &cell);
-            if (field->column && end != FIELD_BAD_QUOTE &&
-                !read_cell(worker, file, field, cell, &rows[field->into][field->slot]))
-                return blame_width(worker, file, scanner, end, field - file->plan + 1);
+            end = scan_field(scanner, separator, cell);
+            if (end != FIELD_BAD_QUOTE && !read_cell(parser, field, cell, rows))
+                return blame_width(parser, scanner, end, field - file->plan + 1);
         }
         at = scanner->at;
     }
     scanner->at = at;
-    return csv_finish_record(&file->layout, scanner, end, field - file->plan, &worker->error);
+    return csv_finish_record(&file->layout, scanner, end, field - file->plan,
+                             &parser->worker->error);
 }
 
 static bool check_last_row(Worker *worker, const CsvFile *file, Scanner record) {
@@ -115,21 +177,23 @@ bool csv_parse(Worker *worker, const CsvFile *file, Text text, bool last, Block 
     if (!reserve_rows(worker, (text.end - text.begin) / layout->width + 2, block))
         return block_fail(block, -1);
     Scanner scanner = {text.begin, text.end, 0}, record = scanner;
+    Parser parser = {.worker = worker, .file = file};
     int64_t row = 0;
     while (scanner.at < text.end) {
         if (scan_filler(&scanner, layout->dialect.separator, layout->width))
             continue;
         record = scanner;
+        parser.line = record.line;
         double *const rows[INTO_NOTHING] = {
             (double *)block->numbers.values + row * reader->number_slots,
             (double *)block->codes.values + row * reader->code_slots,
             block->roles + row * reader->role_slots};
-        if (!parse_record(worker, file, &scanner, rows))
-            return block_fail(block, record.line);
+        if (!parse_record(&parser, &scanner, rows))
+            return block_fail(block, parser.line);
         block->lines[row++] = (int32_t)record.line;
     }
-    if (last && row > 0 && !check_last_row(worker, file, record))
-        return block_fail(block, record.line);
+    if (!finish_lookups(&parser) || (last && row > 0 && !check_last_row(worker, file, record)))
+        return block_fail(block, parser.line);
     block->numbers.rows = block->codes.rows = row;
     block->line_count = scanner.line;
     return true;

@@ -11,7 +11,9 @@ typedef struct {
     Destination into;
     int32_t slot;
     Column *column; /* NULL if the field is skipped */
-    bool is_number;
+    bool is_number, is_text;
+    bool is_in_place; /* a number may be read before its field is cut out */
+    bool stays_empty; /* it is skipped for having no name and, at the start, no values */
 } FieldPlan;
 
 typedef struct {
@@ -25,7 +27,3 @@ bool csv_begin(Reader *reader, CsvFile *file, Text head, pf_error *error);
 
 /* `last`: the text ends the file. */
 bool csv_parse(Worker *worker, const CsvFile *file, Text text, bool last, Block *block);
-
-/* A text cell's number in column->words. `seen` caches the look-ups. */
-bool csv_code_text(Column *column, Cell cell, Dictionary *seen, Buffer *room, double *code,
-                   pf_error *error);

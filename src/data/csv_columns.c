@@ -23,10 +23,12 @@ static bool has_header(const Matcher *matcher) {
     return matcher->layout->names != NULL;
 }
 
-static bool is_unnamed(const Matcher *matcher, int32_t c) {
-    return has_header(matcher) &&
-           (!*matcher->layout->names[c] ||
-            (c == 0 && strcmp(matcher->layout->names[0], "Unnamed: 0") == 0));
+/* pandas reads an unnamed index as "Unnamed: 0", and the one of the next round trip as "... 0.1".
+ */
+static bool is_row_index(const Matcher *matcher, int32_t c) {
+    const char *name = matcher->layout->names[c];
+    return (c == 0 && !*name) || strcmp(name, "Unnamed: 0") == 0 ||
+           strncmp(name, "Unnamed: 0.", strlen("Unnamed: 0.")) == 0;
 }
 
 /* Names that stand for a position mean the same only in a table of the same width. */
@@ -68,7 +70,14 @@ static bool claim(Matcher *matcher, int32_t c, Column *column, Destination into)
                     "them as @FILE",
                     matcher->path, matcher->names.list.names[c]);
     matcher->taken[c] = true;
-    matcher->plan[c] = (FieldPlan){into, column->slot, column, !column->is_text};
+    const Dialect *dialect = &matcher->layout->dialect;
+    matcher->plan[c] =
+        (FieldPlan){into,
+                    column->slot,
+                    column,
+                    .is_number = !column->is_text,
+                    .is_text = column->is_text,
+                    .is_in_place = !column->is_text && dialect->mark != dialect->separator};
     return true;
 }
 
@@ -140,11 +149,11 @@ static bool learn_features(Matcher *matcher) {
     if (!make_features(reader, names.count, matcher->error))
         return false;
     reader->schema.unnamed_width = has_header(matcher) ? 0 : names.count;
-    Dictionary used = {0};
+    Vocabulary used = {0};
     for (int32_t c = 0; c < names.count && !failed(matcher->error); c++) {
         if (matcher->taken[c])
             continue;
-        if (dictionary_intern(&used, word_of(names.names[c]), matcher->error) !=
+        if (vocabulary_intern(&used, word_of(names.names[c]), matcher->error) !=
             reader->feature_count)
             (void)refuse_ambiguous(matcher, names.names[c]);
         bool is_text = matcher->declared[c] || matcher->layout->kinds[c] == COLUMN_TEXT;
@@ -153,7 +162,7 @@ static bool learn_features(Matcher *matcher) {
         (void)claim(matcher, c, &reader->features[reader->feature_count - 1],
                     is_text ? INTO_CODES : INTO_NUMBERS);
     }
-    dictionary_free(&used);
+    vocabulary_free(&used);
     return !failed(matcher->error);
 }
 
@@ -243,6 +252,21 @@ static bool match_features(Matcher *matcher) {
     return alike ? match_by_name(matcher) : match_by_position(matcher);
 }
 
+static void skip_if_unnamed(Matcher *matcher, int32_t c, bool defines) {
+    const char *name = matcher->layout->names[c];
+    bool is_empty = matcher->layout->kinds[c] == COLUMN_EMPTY, is_index = is_row_index(matcher, c);
+    matcher->taken[c] = is_index || (is_empty && !*name);
+    matcher->plan[c].stays_empty = matcher->taken[c] && !is_index && !matcher->reader->model;
+    if (!is_index || is_empty || !defines)
+        return;
+    if (c == 0)
+        monitor_note(matcher->reader->monitor,
+                     "%s: skipped the unnamed first column as a row index", matcher->path);
+    else
+        monitor_note(matcher->reader->monitor, "%s: skipped the column '%s' as a row index",
+                     matcher->path, word_excerpt(word_of(name)).text);
+}
+
 /* Columns that are no features though nothing reads them: the unnamed, the dropped, and those
  * with a role that this reading does not need. */
 static bool set_aside(Matcher *matcher) {
@@ -252,15 +276,9 @@ static bool set_aside(Matcher *matcher) {
     if (!mark(matcher, (NameList){drop.values, drop.count}, matcher->taken,
               defines ? "--drop" : NULL))
         return false;
-    for (int32_t c = 0; c < matcher->layout->width; c++) {
-        bool is_empty = matcher->layout->kinds[c] == COLUMN_EMPTY;
-        if (!is_unnamed(matcher, c) || matcher->taken[c] || (c > 0 && !is_empty))
-            continue;
-        matcher->taken[c] = true;
-        if (!is_empty && defines)
-            monitor_note(reader->monitor, "%s: skipped the unnamed first column as a row index",
-                         matcher->path);
-    }
+    for (int32_t c = 0; has_header(matcher) && c < matcher->layout->width; c++)
+        if (!matcher->taken[c])
+            skip_if_unnamed(matcher, c, defines);
     for (Role role = 0; reader->model && role < ROLE_COUNT; role++) {
         NameList given = role_names(reader->options, role), known = reader->model->roles[role];
         (void)mark(matcher, given, matcher->taken, NULL);

@@ -1,17 +1,11 @@
 #include "data/csv_cursor.h"
 
-enum { PIECE_BYTES = 256 << 10 };
-
-bool fail_in_file(const char *path, int64_t line, const pf_error *cause, pf_error *error) {
-    return fail(error, "%s, line %lld: %s", path, (long long)line, cause->message);
-}
-
 bool csv_cursor_open(CsvCursor *cursor, const char *path, const char *encoding, CsvHints hints,
                      pf_error *error) {
     *cursor = (CsvCursor){0};
     Text head;
     hints.path = path_name(path);
-    if (!records_open(&cursor->records, path, encoding, error) ||
+    if (!records_open(&cursor->records, path, encoding, 1, error) ||
         !records_peek(&cursor->records, &cursor->room, &head, error) ||
         !csv_layout(&cursor->layout, head, &hints, error))
         return false;

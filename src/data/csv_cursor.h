@@ -18,6 +18,3 @@ bool csv_cursor_open(CsvCursor *cursor, const char *path, const char *encoding, 
 /* False at the end and on failure. */
 bool csv_cursor_next(CsvCursor *cursor, pf_error *error);
 void csv_cursor_close(CsvCursor *cursor);
-
-/* Gives `error` the message of `cause` after a file and line. */
-bool fail_in_file(const char *path, int64_t line, const pf_error *cause, pf_error *error);

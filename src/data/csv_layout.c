@@ -183,25 +183,19 @@ static int find_header(const Sample *sample, const CsvHints *hints, int *first) 
 static bool read_names(CsvLayout *layout, const Sample *sample, int header, int32_t shift,
                        const char *path, pf_error *error) {
     const SampleRecord *record = &sample->records[header];
-    Buffer room = {0};
     layout->names = POOL_NEW(&layout->pool, char *, layout->width);
-    for (int32_t c = 0; layout->names && c < layout->width && !failed(error); c++) {
+    pf_error cause = {0};
+    for (int32_t c = 0; layout->names && c < layout->width; c++) {
         bool present = c >= shift && c - shift < record->count;
         Cell cell =
             present ? sample->cells[record->first_cell + c - shift] : (Cell){{"", 0}, false};
-        Word word = cell_text(cell, &room, error);
-        char *name = word.text ? word_composed(word) : NULL;
-        if (name)
-            layout->names[c] = pool_copy_text(&layout->pool, name);
-        else
-            (void)fail(error,
-                       "%s, line %lld: the name '%s' is not UTF-8 text; name the file's "
-                       "encoding with --encoding, such as --encoding windows-1252",
-                       path, (long long)record->line + 1, word_excerpt(cell.word).text);
+        char *name = cell_text(cell, &cause);
+        if (!name)
+            return fail_in_file(path, record->line + 1, &cause, error);
+        layout->names[c] = pool_copy_text(&layout->pool, name);
         free(name);
     }
-    buffer_free(&room);
-    return !failed(error);
+    return true;
 }
 
 bool is_total_label(Word word) {
@@ -270,7 +264,7 @@ bool csv_finish_record(const CsvLayout *layout, Scanner *scanner, FieldEnd end, 
     }
     if (end == FIELD_BAD_QUOTE)
         return fail(error, "a quoted field is never closed, or has text after its closing quote; "
-                           "a quote inside a field is written as two");
+                           "a quote inside a field is written as two (R: qmethod = \"double\")");
     return filled == layout->width ||
            fail(error, "the row has %lld field%s, but the table has %d columns; %s",
                 (long long)filled, filled == 1 ? "" : "s", layout->width,

@@ -99,36 +99,26 @@ static char find_separator(Sample *sample, Text head, pf_error *error) {
     return (char)(best ? best : ',');
 }
 
-typedef struct {
-    int64_t certain; /* numbers that only this decimal mark explains */
-    int64_t unclear; /* like 1,234, where it could also separate thousands */
-} Evidence;
-
-static void weigh(Word word, char mark, Evidence *evidence) {
+/* Whether only this decimal mark explains the word. In 1,234 it could also separate thousands. */
+static bool shows_mark(Word word, char mark) {
     double value;
-    if (!memchr(word.text, mark, (size_t)word.length) ||
-        cell_read(word, &(Dialect){.mark = mark, .grouping = true}, &value) != CELL_NUMBER)
-        return;
-    if (is_grouped_number(word, mark))
-        evidence->unclear++;
-    else
-        evidence->certain++;
+    return memchr(word.text, mark, (size_t)word.length) &&
+           cell_read(word, &(Dialect){.mark = mark, .grouping = true}, &value) == CELL_NUMBER &&
+           !is_grouped_number(word, mark);
 }
 
 /* Without certain evidence, semicolons go with decimal commas and the rest with points. A cell
  * that contradicts the choice is refused when it is read. */
 static void find_mark(Sample *sample) {
-    Evidence point = {0}, comma = {0};
+    int64_t points = 0, commas = 0;
     for (int r = 0; r < sample->count; r++)
         for (int32_t c = 0; !sample->records[r].is_comment && c < sample->records[r].span; c++) {
-            weigh(sample_word(sample, r, c), '.', &point);
-            weigh(sample_word(sample, r, c), ',', &comma);
+            points += shows_mark(sample_word(sample, r, c), '.');
+            commas += shows_mark(sample_word(sample, r, c), ',');
         }
     Dialect *dialect = &sample->dialect;
-    bool by_custom =
-        dialect->separator == ';' && point.certain == 0 && comma.unclear + point.unclear > 0;
-    dialect->mark = comma.certain > point.certain || by_custom ? ',' : '.';
-    dialect->grouping = (point.certain > 0) != (comma.certain > 0);
+    dialect->mark = commas > points || (dialect->separator == ';' && points == 0) ? ',' : '.';
+    dialect->grouping = (points > 0) != (commas > 0);
 }
 
 bool sample_take(Sample *sample, Text head, char separator, const char *decimal, pf_error *error) {

@@ -35,7 +35,7 @@ static bool read_names(Hdf5File *file, pf_error *error) {
     for (int32_t j = 0; names && j < stored->features; j++) {
         if (word_is_ascii(word_of(names[j])))
             continue;
-        char *composed = word_composed(word_of(names[j]));
+        char *composed = word_composed(word_of(names[j]), &(pf_error){0});
         if (!composed)
             return fail(error, "%s: name %d in %s is not UTF-8 text", file->path, j + 1, path);
         names[j] = pool_copy_text(&stored->pool, composed);

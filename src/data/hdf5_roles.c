@@ -181,7 +181,7 @@ static bool code_text(const Hdf5File *file, Column *column, const char *text, do
     if (!*text || (!column->declared && is_missing_text(word_of(text))))
         return true;
     pf_error cause = {0};
-    *code = column_intern(column, word_of(text), &cause);
+    *code = column_intern(column, (Cell){word_of(text), false}, &cause);
     return *code >= 0 || fail(error, "%s, %s: %s", file->path, column->name, cause.message);
 }
 

@@ -1,8 +1,6 @@
 #include "data/levels.h"
 
 #include "base/number.h"
-#include "data/cells.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -13,19 +11,14 @@ static void trim_zero_fraction(char *text) {
         *point = 0;
 }
 
-int32_t column_intern(Column *column, Word word, pf_error *error) {
-    char *text = word_composed(word);
-    if (!text) {
-        (void)fail(error,
-                   "'%s' is not UTF-8 text; name the file's encoding with --encoding, "
-                   "such as --encoding windows-1252",
-                   word_excerpt(word).text);
+int32_t column_intern(Column *column, Cell cell, pf_error *error) {
+    char *text = cell_text(cell, error);
+    if (!text)
         return -1;
-    }
     trim_zero_fraction(text);
     int32_t number;
 #pragma omp critical(proxfit_words)
-    number = dictionary_intern(&column->words, word_of(text), error);
+    number = vocabulary_intern(&column->words, word_of(text), error);
     free(text);
     return number;
 }
@@ -41,7 +34,6 @@ typedef struct {
     Reader *reader;
     Column *column;
     bool is_feature;
-    NameList words;
 } Coding;
 
 /* The first kept row for which `visit` is true, or -1. */
@@ -69,73 +61,96 @@ static bool mark_used(int32_t word, void *used) {
 }
 
 /* The words of kept rows, each with its final 0. */
-static char *pack_words(const Coding *coding, Pool *pool, int64_t *bytes) {
-    NameList words = coding->words;
-    int64_t most = 0;
-    for (int i = 0; i < words.count; i++)
-        most += (int64_t)strlen(words.names[i]) + 1;
-    bool *used = POOL_NEW(pool, bool, words.count);
-    char *packed = POOL_NEW(pool, char, most), *next = packed;
+static const char *kept_words(const Coding *coding, Pool *pool, int64_t *bytes) {
+    const Vocabulary *words = &coding->column->words;
+    const char *word = words->texts.data;
+    *bytes = words->bytes;
+    if (!coding->reader->dropped)
+        return word ? word : "";
+    bool *used = POOL_NEW(pool, bool, words->numbers.count);
+    char *packed = POOL_NEW(pool, char, words->bytes), *next = packed;
     if (!used || !packed)
         return NULL;
-    if (coding->reader->dropped)
-        (void)find_row(coding, mark_used, used);
-    for (int i = 0; i < words.count; i++)
-        if (used[i] || !coding->reader->dropped)
-            next = stpcpy(next, words.names[i]) + 1;
+    (void)find_row(coding, mark_used, used);
+    for (int32_t i = 0; i < words->numbers.count; i++, word += strlen(word) + 1)
+        if (used[i])
+            next = stpcpy(next, word) + 1;
     *bytes = next - packed;
     return packed;
 }
 
-static int by_text(const void *first, const void *second) {
-    return strcmp(*(char *const *)first, *(char *const *)second);
+/* Most comparisons end at the rank, and so never fetch the text. */
+typedef struct {
+    uint64_t rank;
+    char *text;
+} Level;
+
+static int in_order(const void *first, const void *second) {
+    const Level *a = first, *b = second;
+    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
+                              : strcmp(a->text, b->text);
 }
 
-static int by_number(const void *first, const void *second) {
-    double a, b;
-    (void)number_parse(*(char *const *)first, &a);
-    (void)number_parse(*(char *const *)second, &b);
-    return a != b ? (a > b) - (a < b) : by_text(first, second);
+/* By the eight bytes after the start that all share. */
+static void rank_as_texts(Level *levels, int64_t count) {
+    size_t shared = count ? strlen(levels[0].text) : 0;
+    for (int64_t i = 1; i < count; i++)
+        for (size_t k = 0; k < shared; k++)
+            shared = levels[i].text[k] == levels[0].text[k] ? shared : k;
+    for (int64_t i = 0; i < count; i++) {
+        const char *at = levels[i].text + shared;
+        for (int k = 0; k < 8; k++, at += *at != 0)
+            levels[i].rank = levels[i].rank << 8 | (uint8_t)*at;
+    }
 }
 
-static bool are_numbers(NameList list) {
-    double value;
-    for (int i = 0; i < list.count; i++)
-        if (!number_parse(list.names[i], &value) || isnan(value))
+/* False if some level is no number. Doubles order as their bits do, once the sign is undone. */
+static bool rank_as_numbers(Level *levels, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        double value;
+        uint64_t bits;
+        if (!number_parse(levels[i].text, &value) || isnan(value))
             return false;
+        value += 0.0;
+        memcpy(&bits, &value, sizeof bits);
+        levels[i].rank = value < 0 ? ~bits : bits | (uint64_t)1 << 63;
+    }
     return true;
 }
 
-static NameList distinct_words(char *packed, int64_t bytes, Pool *pool) {
+/* The distinct texts in order, in `scratch`. */
+static NameList sorted_levels(char *packed, int64_t bytes, bool may_be_numbers, Pool *scratch) {
     int64_t count = 0, kept = 0;
     for (int64_t i = 0; i < bytes; i++)
         count += packed[i] == 0;
-    char **names = POOL_NEW(pool, char *, count);
-    if (!names)
+    Level *levels = POOL_NEW(scratch, Level, count);
+    char **names = POOL_NEW(scratch, char *, count);
+    if (!levels || !names)
         return (NameList){0};
     for (int64_t i = 0; i < count; i++, packed += strlen(packed) + 1)
-        names[i] = packed;
-    qsort((void *)names, (size_t)count, sizeof *names, by_text);
+        levels[i].text = packed;
+    if (!may_be_numbers || !rank_as_numbers(levels, count))
+        rank_as_texts(levels, count);
+    qsort(levels, (size_t)count, sizeof *levels, in_order);
     for (int64_t i = 0; i < count && kept < INT32_MAX; i++)
-        if (kept == 0 || strcmp(names[kept - 1], names[i]) != 0)
-            names[kept++] = names[i];
+        if (i == 0 || in_order(&levels[i - 1], &levels[i]) != 0)
+            names[kept++] = levels[i].text;
     return (NameList){names, (int)kept};
 }
 
 static bool merge_levels(const Coding *coding, pf_error *error) {
     Comm *comm = coding->reader->comm;
-    Pool *pool = &coding->reader->batch_pool;
-    int64_t bytes = 0, *starts = POOL_NEW(pool, int64_t, comm->size + 1);
-    char *own = pack_words(coding, pool, &bytes);
-    (void)pool_check(pool, error);
-    if (!comm_agree(comm, error))
-        return false;
-    char *all = comm_gather_all(comm, own, bytes, starts, pool, error);
-    NameList levels = all ? distinct_words(all, starts[comm->size], pool) : (NameList){0};
-    if (coding->is_feature && levels.names && are_numbers(levels))
-        qsort((void *)levels.names, (size_t)levels.count, sizeof(char *), by_number);
-    coding->column->levels.list = levels;
-    (void)pool_check(pool, error);
+    Pool scratch = {0}, *pool = &coding->reader->batch_pool;
+    int64_t bytes = 0, *starts = POOL_NEW(&scratch, int64_t, comm->size + 1);
+    const char *own = kept_words(coding, &scratch, &bytes);
+    (void)pool_check(&scratch, error);
+    char *all =
+        comm_agree(comm, error) ? comm_gather_all(comm, own, bytes, starts, &scratch, error) : NULL;
+    if (all)
+        coding->column->levels.list =
+            names_copy(sorted_levels(all, starts[comm->size], coding->is_feature, &scratch), pool);
+    (void)(pool_check(&scratch, error) && pool_check(pool, error));
+    pool_free(&scratch);
     return comm_agree(comm, error);
 }
 
@@ -157,22 +172,22 @@ static const char *find_suspects(const Coding *coding, int64_t rows, bool *suspe
     NameFinder *levels = &coding->column->levels;
     int count = levels->list.count, numeric = 0;
     double value;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count && 2 * (int64_t)(i - numeric) < count; i++) {
         CellKind kind = cell_read(word_of(levels->list.names[i]), &(Dialect){.mark = '.'}, &value);
         suspect[i] = kind != CELL_NUMBER && kind != CELL_DECORATED;
         numeric += !suspect[i];
     }
-    if (2 * numeric > count && numeric < count)
+    if (2 * (int64_t)numeric > count && numeric < count)
         return "is text in a column of numbers; correct it";
-    bool all_distinct = coding->is_feature && count == rows && rows > 1, any = false;
-    for (int i = 0; i < count; i++) {
-        suspect[i] = all_distinct ||
-                     finder_find_folded(levels, levels->list.names[i], error) == WORD_AMBIGUOUS;
-        any |= suspect[i];
-    }
-    if (all_distinct)
+    if (coding->is_feature && count == rows && rows > 1) {
+        memset(suspect, true, (size_t)count);
         return "is text that differs in every row, like an identifier; remove it";
-    return any ? "also occurs in another letter case or spelling; make them alike" : NULL;
+    }
+    if (!finder_has_twins(levels, error))
+        return NULL;
+    for (int i = 0; i < count; i++)
+        suspect[i] = finder_find_folded(levels, levels->list.names[i], error) == WORD_AMBIGUOUS;
+    return "also occurs in another letter case or spelling; make them alike";
 }
 
 static bool check_levels(const Coding *coding, int64_t rows, pf_error *error) {
@@ -180,6 +195,7 @@ static bool check_levels(const Coding *coding, int64_t rows, pf_error *error) {
     Search search = {.column = column};
     bool *suspect = POOL_NEW(&coding->reader->batch_pool, bool, column->levels.list.count);
     const char *problem = suspect ? find_suspects(coding, rows, suspect, error) : NULL;
+    finder_free(&coding->column->levels);
     search.suspect = suspect;
     int64_t row = problem ? find_row(coding, is_suspect, &search) : -1;
     if (row < 0)
@@ -192,22 +208,25 @@ static bool check_levels(const Coding *coding, int64_t rows, pf_error *error) {
                        coding->is_feature ? ", leave the column out with --drop" : "");
 }
 
+/* A model's level also matches in another letter case. */
+static void find_in_model(Column *column, pf_error *error) {
+    const char *word = column->words.texts.data;
+    for (int32_t i = 0; i < column->words.numbers.count; i++, word += strlen(word) + 1)
+        column->word_levels[i] = (int32_t)max_count(finder_find(&column->levels, word, error), -1);
+}
+
 static bool code_column(Reader *reader, Column *column, bool is_feature, int64_t rows,
                         pf_error *error) {
-    Pool *pool = &reader->batch_pool;
-    int32_t count = dictionary_count(&column->words);
-    Coding coding = {reader, column, is_feature, {POOL_NEW(pool, char *, count), count}};
-    column->word_levels = POOL_NEW(pool, int32_t, count);
-    if (pool_check(pool, error))
-        dictionary_words(&column->words, coding.words.names);
-    else
-        coding.words.count = 0;
+    Coding coding = {reader, column, is_feature};
+    column->word_levels = POOL_NEW(&reader->batch_pool, int32_t, column->words.numbers.count);
     bool learns = !is_feature || !reader->model;
     if (learns && !merge_levels(&coding, error))
         return false;
-    for (int32_t i = 0; i < coding.words.count; i++)
-        column->word_levels[i] =
-            (int32_t)max_count(finder_find(&column->levels, coding.words.names[i], error), -1);
+    if (learns)
+        vocabulary_places(&column->words, column->levels.list, column->word_levels);
+    else if (pool_check(&reader->batch_pool, error))
+        find_in_model(column, error);
+    vocabulary_free(&column->words);
 
     if (!is_feature && column->role == ROLE_TARGET && column->levels.list.count > MOST_CLASSES)
         (void)fail(error,

@@ -1,13 +1,14 @@
 /* The distinct texts of a column, coded alike on every rank. */
 #pragma once
 
+#include "data/cells.h"
 #include "data/reader.h"
 
 /* The level that --missing mean gives an empty cell of a text feature. */
 #define MISSING_LEVEL "NA"
 
 /* The number of a cell's text in column->words, or -1 on failure. Any thread may call it. */
-int32_t column_intern(Column *column, Word word, pf_error *error);
+int32_t column_intern(Column *column, Cell cell, pf_error *error);
 
 /* Collective. Fills `levels` and `word_levels` of every text column. A feature's levels are the
  * model's if there is one. */

@@ -94,8 +94,8 @@ void reader_close(Reader *reader) {
     stage_clear(reader);
     for (int number = 0; reader->workers && number < reader->comm->threads; number++) {
         Worker *worker = &reader->workers[number];
-        Buffer *buffers[] = {&worker->text,  &worker->codes,   &worker->roles,
-                             &worker->lines, &worker->dropped, &worker->cell};
+        Buffer *buffers[] = {&worker->text, &worker->codes, &worker->roles, &worker->lines,
+                             &worker->dropped};
         for (size_t i = 0; i < sizeof buffers / sizeof(Buffer *); i++)
             buffer_free(buffers[i]);
         scratch_free(&worker->scratch);

@@ -31,7 +31,7 @@ typedef struct {
     bool is_text;
     bool declared;    /* as categorical, so its levels are taken as they are */
     int text_number;  /* among the text columns */
-    Dictionary words; /* this rank's, in this batch; cells hold their numbers */
+    Vocabulary words; /* this rank's, in this batch; cells hold their numbers */
     NameFinder levels;
     int32_t *word_levels; /* each word's level, or -1 */
 } Column;
@@ -45,12 +45,12 @@ typedef struct {
     int64_t line_count;
     int32_t *lines; /* each row's line within the block; NULL if that is the row's number */
 
-    Matrix numbers;   /* NaN where missing */
-    Matrix codes;     /* dense: the words of text features */
-    double *roles;    /* rows × reader->role_slots */
-    uint8_t *dropped; /* NULL, or one flag a row */
-    Content content;  /* of the numbers */
-    uint64_t hash;    /* the sum of its rows' hashes, if they are placed */
+    Matrix numbers;                /* NaN where missing */
+    Matrix codes;                  /* dense: the words of text features */
+    double *roles;                 /* rows × reader->role_slots */
+    uint8_t *dropped;              /* NULL, or one flag a row */
+    Content content, code_content; /* of the numbers and of the codes */
+    uint64_t hash;                 /* the sum of its rows' hashes, if they are placed */
     bool has_index_zero;
     int64_t ignored_entries; /* of features that the model lacks */
 
@@ -65,7 +65,7 @@ typedef struct {
     Reader *reader;
     int number;
     RowScratch scratch, selected;
-    Buffer text, codes, roles, lines, dropped, cell;
+    Buffer text, codes, roles, lines, dropped;
     Dictionary *seen; /* for each text column, the cells that this worker has looked up */
     Pool pool;
     char *slab;

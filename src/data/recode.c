@@ -6,11 +6,16 @@
 #include <math.h>
 
 typedef struct {
+    const int32_t *word_levels;
+    int32_t first_feature, first_coded;
+} TextColumn;
+
+typedef struct {
     Reader *reader;
     const Schema *schema;
     int32_t *slot_features; /* for a table with text; else a slot is its feature plus `shift` */
     int32_t shift;
-    int32_t *text_columns; /* places in reader->features */
+    TextColumn *text_columns;
     int64_t unseen;
 } Recoding;
 
@@ -140,19 +145,18 @@ typedef struct {
 } Output;
 
 /* Emits the levels of the text columns, from `*next` on, that lie before `feature`. */
-static void emit_levels(const Recoding *recoding, const Block *block, int64_t row, int32_t *next,
-                        int32_t feature, Output *output) {
-    const Matrix *codes = &block->codes;
-    for (; *next < codes->columns; ++*next) {
-        int32_t place = recoding->text_columns[*next];
-        const SchemaColumn *column = &recoding->schema->columns[place];
-        if (column->first_feature > feature)
+static inline void emit_levels(const Recoding *recoding, const Block *block, int64_t row,
+                               int32_t *next, int32_t feature, Output *output) {
+    const Matrix codes = block->codes;
+    for (; *next < codes.columns; ++*next) {
+        TextColumn column = recoding->text_columns[*next];
+        if (column.first_feature > feature)
             return;
-        double word = value_at(codes->type, codes->values, row * codes->columns + *next);
-        int32_t level = recoding->reader->features[place].word_levels[(int32_t)word];
+        double word = value_at(codes.type, codes.values, row * codes.columns + *next);
+        int32_t level = column.word_levels[(int32_t)word];
         output->unseen += level < 0;
-        if (level >= column->first_coded) {
-            output->indices[output->count] = column->first_feature + level - column->first_coded;
+        if (level >= column.first_coded) {
+            output->indices[output->count] = column.first_feature + level - column.first_coded;
             output->values[output->count++] = 1;
         }
     }
@@ -204,15 +208,17 @@ static bool recode_block(Worker *worker, Block *block, void *context) {
 static void map_columns(Recoding *recoding) {
     Reader *reader = recoding->reader;
     recoding->slot_features = POOL_NEW(&reader->batch_pool, int32_t, reader->number_slots);
-    recoding->text_columns = POOL_NEW(&reader->batch_pool, int32_t, reader->code_slots);
+    recoding->text_columns = POOL_NEW(&reader->batch_pool, TextColumn, reader->code_slots);
     if (!recoding->slot_features || !recoding->text_columns)
         return;
     for (int32_t c = 0; c < reader->feature_count; c++) {
         const Column *column = &reader->features[c];
+        const SchemaColumn *coded = &recoding->schema->columns[c];
         if (column->is_text)
-            recoding->text_columns[column->slot] = c;
+            recoding->text_columns[column->slot] =
+                (TextColumn){column->word_levels, coded->first_feature, coded->first_coded};
         else
-            recoding->slot_features[column->slot] = recoding->schema->columns[c].first_feature;
+            recoding->slot_features[column->slot] = coded->first_feature;
     }
 }
 

@@ -14,8 +14,13 @@ enum {
     FEWEST_HEAD_LINES = 2
 };
 
-bool records_open(Records *records, const char *path, const char *encoding, pf_error *error) {
-    *records = (Records){.stream = bytes_open(path, encoding, error),
+bool fail_in_file(const char *path, int64_t line, const pf_error *cause, pf_error *error) {
+    return fail(error, "%s, line %lld: %s", path, (long long)line, cause->message);
+}
+
+bool records_open(Records *records, const char *path, const char *encoding, int threads,
+                  pf_error *error) {
+    *records = (Records){.stream = bytes_open(path, encoding, threads, error),
                          .name = path_name(path),
                          .framing.newline = '\n'};
     return records->stream != NULL;

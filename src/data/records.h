@@ -5,6 +5,8 @@
 #include "data/buffer.h"
 #include "data/bytes.h"
 
+enum { PIECE_BYTES = 256 << 10 }; /* with its rows, a piece stays in cache */
+
 /* Text that a parser may scan without bounds checks: a '\n' and then NUMBER_PADDING zeros lie at
  * `end`. */
 typedef struct {
@@ -16,7 +18,6 @@ typedef struct {
     char separator; /* 0 where quotes mean nothing */
 } Framing;
 
-/* Set `stream`, `name` and `framing` and zero the rest. */
 typedef struct {
     ByteStream *stream; /* owned */
     const char *name;
@@ -28,7 +29,11 @@ typedef struct {
     Range unread;     /* within `ahead` */
 } Records;
 
-bool records_open(Records *records, const char *path, const char *encoding, pf_error *error);
+/* Gives `error` the message of `cause` after a file and line. */
+bool fail_in_file(const char *path, int64_t line, const pf_error *cause, pf_error *error);
+
+bool records_open(Records *records, const char *path, const char *encoding, int threads,
+                  pf_error *error);
 void records_close(Records *records);
 
 /* Copies the first lines into `room` without consuming them, and learns the newline. */

@@ -1,7 +1,7 @@
 #include "data/side_file.h"
 
-#include "data/csv.h"
 #include "data/csv_cursor.h"
+#include "data/levels.h"
 #include "data/roles.h"
 
 #include <math.h>
@@ -26,13 +26,12 @@ bool side_open(const Reader *reader, Column *column, pf_error *error) {
     return true;
 }
 
-static bool read_value(SideFile *side, Column *column, Dictionary *seen, Buffer *room,
-                       double *value, pf_error *cause) {
+static bool read_value(const SideFile *side, Column *column, double *value, pf_error *cause) {
     Cell cell = side->cursor.cells[0];
     if (!column->is_text)
         return cell_number(cell.word, &side->cursor.layout.dialect, column->name, "", value, cause);
     *value = NAN;
-    return is_missing_text(cell.word) || csv_code_text(column, cell, seen, room, value, cause);
+    return is_missing_text(cell.word) || (*value = column_intern(column, cell, cause)) >= 0;
 }
 
 static bool refuse_count(const Reader *reader, const Column *column, bool rows_known,
@@ -45,19 +44,14 @@ static bool refuse_count(const Reader *reader, const Column *column, bool rows_k
 bool side_read(Reader *reader, Column *column, Range rows, bool last, pf_error *error) {
     SideFile *side = column->side;
     double *values = column->values.data;
-    Dictionary seen = {0};
-    Buffer room = {0};
     pf_error cause = {0};
     bool to_end = last && reader->comm->rank == reader->comm->size - 1;
     for (; (side->next_row < rows.end || to_end) && !failed(&cause); side->next_row++) {
         if (!csv_cursor_next(&side->cursor, error))
             break;
         if (side->next_row >= rows.begin && side->next_row < rows.end)
-            (void)read_value(side, column, &seen, &room, &values[side->next_row - rows.begin],
-                             &cause);
+            (void)read_value(side, column, &values[side->next_row - rows.begin], &cause);
     }
-    dictionary_free(&seen);
-    buffer_free(&room);
     if (failed(&cause))
         return fail_in_file(column->name + 1, side->cursor.line, &cause, error);
     return side->next_row == rows.end ? !failed(error) : refuse_count(reader, column, last, error);

@@ -84,15 +84,21 @@ static bool screen_row(Worker *worker, Block *block, const Matrix *matrix, int64
     return true;
 }
 
-static bool screen(Worker *worker, Block *block) {
+/* True if every value is finite. */
+static bool survey(Block *block) {
     block->content = content_of(&block->numbers);
-    if (!block->content.has_nonfinite && !content_of(&block->codes).has_nonfinite)
+    block->code_content = content_of(&block->codes);
+    return !block->content.has_nonfinite && !block->code_content.has_nonfinite;
+}
+
+static bool screen(Worker *worker, Block *block) {
+    if (survey(block))
         return true;
     for (int64_t row = 0; row < block->numbers.rows; row++)
         if (!screen_row(worker, block, &block->numbers, row) ||
             !screen_row(worker, block, &block->codes, row))
             return false;
-    block->content = content_of(&block->numbers);
+    (void)survey(block);
     return true;
 }
 
@@ -143,7 +149,7 @@ bool block_pack(Worker *worker, Block *block) {
         block->lines = NULL;
     double allowance = matrix_is_sparse(&block->numbers) ? 1 : STAGED_DENSE_ALLOWANCE;
     Form numbers = form_for(rows, block->numbers.columns, block->content, allowance);
-    Form codes = form_as(false, rows, block->codes.columns, content_of(&block->codes));
+    Form codes = form_as(false, rows, block->codes.columns, block->code_content);
     int64_t roles = block->roles ? rows * worker->reader->role_slots * 8 : 0;
     int64_t marks = (block->lines ? 4 * rows : 0) + (block->dropped ? rows : 0);
     int64_t matrices = (int64_t)(form_bytes(numbers) + form_bytes(codes));
@@ -240,20 +246,25 @@ bool blocks_consume(Reader *reader, Visit *visit, void *context, pf_error *error
     return true;
 }
 
+void workers_forget_words(Reader *reader) {
+    for (int number = 0; reader->workers && number < reader->comm->threads; number++)
+        for (int t = 0; reader->workers[number].seen && t < reader->text_count; t++)
+            dictionary_free(&reader->workers[number].seen[t]);
+}
+
 void stage_clear(Reader *reader) {
+    workers_forget_words(reader);
     for (int number = 0; reader->workers && number < reader->comm->threads; number++) {
         Worker *worker = &reader->workers[number];
-        for (int t = 0; worker->seen && t < reader->text_count; t++)
-            dictionary_free(&worker->seen[t]);
         pool_free(&worker->pool);
         worker->slab = NULL;
         worker->staged_bytes = 0;
         worker->error = (pf_error){0};
     }
     for (int32_t c = 0; reader->code_slots > 0 && c < reader->feature_count; c++)
-        dictionary_free(&reader->features[c].words);
+        vocabulary_free(&reader->features[c].words);
     for (int r = 0; r < reader->role_count; r++) {
-        dictionary_free(&reader->roles[r].words);
+        vocabulary_free(&reader->roles[r].words);
         finder_free(&reader->roles[r].levels);
     }
     pool_free(&reader->batch_pool);

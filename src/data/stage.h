@@ -23,6 +23,8 @@ bool block_pack(Worker *worker, Block *block);
 typedef bool Visit(Worker *worker, Block *block, void *context);
 bool blocks_consume(Reader *reader, Visit *visit, void *context, pf_error *error);
 
+/* Frees the look-ups that only parsing needs. */
+void workers_forget_words(Reader *reader);
 /* Forgets the batch. */
 void stage_clear(Reader *reader);
 

@@ -6,16 +6,14 @@
 
 /* The cells' texts lie end to end, each with its final 0. */
 typedef struct {
-    Buffer texts, lines, unescaped;
+    Buffer texts, lines;
     int64_t bytes;
 } Collection;
 
 static bool collect_cell(Collection *all, Cell cell, pf_error *error) {
-    Word word = cell_text(cell, &all->unescaped, error);
-    char *text = word.text ? word_composed(word) : NULL;
+    char *text = cell_text(cell, error);
     if (!text)
-        return fail(error, "'%s' is not UTF-8 text; name the file's encoding with --encoding",
-                    word_excerpt(cell.word).text);
+        return false;
     int64_t size = (int64_t)strlen(text) + 1;
     char *texts = BUFFER_OF(&all->texts, char, all->bytes + size, error);
     if (texts)
@@ -70,7 +68,6 @@ bool table_read(Table *table, const char *path, const char *encoding, pf_error *
     csv_cursor_close(&cursor);
     buffer_free(&all.texts);
     buffer_free(&all.lines);
-    buffer_free(&all.unescaped);
     return well;
 }
 

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { PIECE_BYTES = 256 << 10, SAMPLES = 16 };
+enum { SAMPLES = 16 };
 
 typedef struct {
     Records records;
@@ -41,7 +41,8 @@ static bool is_libsvm(const Reader *reader, const char *path, Text head) {
 
 static bool examine(Reader *reader, TextFile *text, const char *path, pf_error *error) {
     Text head;
-    if (!records_open(&text->records, path, reader->options->encoding, error) ||
+    if (!records_open(&text->records, path, reader->options->encoding, reader->comm->threads,
+                      error) ||
         !records_peek(&text->records, &text->room, &head, error))
         return false;
     bool libsvm = is_libsvm(reader, path, head);
@@ -69,7 +70,8 @@ static void *open_text(Reader *reader, int file, pf_error *error) {
 }
 
 static int64_t measure_text(Reader *reader, int file, pf_error *error) {
-    ByteStream *stream = bytes_open(reader->paths[file], reader->options->encoding, error);
+    ByteStream *stream =
+        bytes_open(reader->paths[file], reader->options->encoding, reader->comm->threads, error);
     int64_t length = stream ? bytes_facts(stream).length : -1;
     Buffer room = {0};
     if (stream && length < 0 && BUFFER_OF(&room, char, PIECE_BYTES, error)) {
@@ -135,7 +137,8 @@ static void read_own_range(Worker *worker, int count, void *context) {
     int64_t length = bytes_facts(text->records.stream).length;
     Records records;
     Block block = {.position = range.begin};
-    bool going = records_open(&records, reader->paths[reader->open_number], NULL, &worker->error);
+    bool going =
+        records_open(&records, reader->paths[reader->open_number], NULL, 1, &worker->error);
     records.framing = text->records.framing;
     going = going && records_seek(&records, range, &worker->text, &worker->error);
     if (!going) {

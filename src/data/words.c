@@ -3,22 +3,19 @@
 #include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
-#include <xxhash.h>
-
-#define HASH_NONFATAL_OOM 1
-#define HASH_FUNCTION(key, length, hash) ((hash) = (unsigned)XXH3_64bits(key, length))
-#include <uthash.h>
 
 Word word_of(const char *text) {
     return (Word){text, (int64_t)strlen(text)};
 }
 
+static int lower_case(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
 bool word_is(Word word, const char *text) {
-    for (int64_t i = 0; i < word.length; i++) {
-        char c = word.text[i];
-        if (!text[i] || (c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != text[i])
+    for (int64_t i = 0; i < word.length; i++)
+        if (!text[i] || lower_case(word.text[i]) != text[i])
             return false;
-    }
     return !text[word.length];
 }
 
@@ -37,17 +34,34 @@ static char *mapped(Word word, int options) {
     return (char *)result;
 }
 
-char *word_composed(Word word) {
-    return word_is_ascii(word) ? strndup(word.text, (size_t)word.length) : mapped(word, 0);
+char *word_composed(Word word, pf_error *error) {
+    char *text = word_is_ascii(word) ? strndup(word.text, (size_t)word.length) : mapped(word, 0);
+    if (!text)
+        (void)fail(error,
+                   "'%s' is not UTF-8 text; name the file's encoding with --encoding, such as "
+                   "--encoding windows-1252",
+                   word_excerpt(word).text);
+    return text;
 }
 
-char *word_folded(Word word) {
+static WordKey fold_in_place(char *text, int64_t length) {
+    for (int64_t i = 0; i < length; i++)
+        text[i] = (char)(text[i] == '_' ? ' ' : lower_case(text[i]));
+    return word_key(text, length);
+}
+
+/* The same for words that differ only in the encoding of accents, in case, width, dashes,
+ * underscores or a final period. */
+static WordKey word_folded_key(Word word) {
     word.length -= word.length > 1 && word.text[word.length - 1] == '.';
+    char copy[64];
+    if (word.length <= (int64_t)sizeof copy && word_is_ascii(word))
+        return fold_in_place(memcpy(copy, word.text, (size_t)word.length), word.length);
     char *text =
         mapped(word, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_LUMP | UTF8PROC_IGNORE);
-    for (char *at = text; at && (at = strchr(at, '_'));)
-        *at = ' ';
-    return text;
+    WordKey key = text ? fold_in_place(text, (int64_t)strlen(text)) : key_of(word);
+    free(text);
+    return key;
 }
 
 Excerpt word_excerpt(Word word) {
@@ -80,88 +94,74 @@ const char *names_listed(NameList list, char *buffer, size_t size) {
     return buffer;
 }
 
-struct DictionaryEntry {
-    UT_hash_handle hh;
-    int32_t number;
-    char text[];
-};
-
-/* NOLINTNEXTLINE(readability-function-size): uthash's macros */
-static DictionaryEntry *find_entry(const Dictionary *dictionary, Word word) {
-    DictionaryEntry *entry;
-    HASH_FIND(hh, dictionary->entries, word.text, (unsigned)word.length, entry);
-    return entry;
-}
-
-int32_t dictionary_find(const Dictionary *dictionary, Word word) {
-    const DictionaryEntry *entry = find_entry(dictionary, word);
-    return entry ? entry->number : WORD_ABSENT;
-}
-
-/* NOLINTNEXTLINE(readability-function-size): uthash's macros */
-bool dictionary_add(Dictionary *dictionary, Word word, int32_t number, pf_error *error) {
-    DictionaryEntry *entry = calloc(1, sizeof *entry + (size_t)word.length + 1);
-    if (entry && dictionary_count(dictionary) < INT32_MAX) {
-        entry->number = number;
-        memcpy(entry->text, word.text, (size_t)word.length);
-        HASH_ADD_KEYPTR(hh, dictionary->entries, entry->text, (unsigned)word.length, entry);
-        if (entry->hh.tbl)
-            return true;
+int32_t vocabulary_intern(Vocabulary *vocabulary, Word word, pf_error *error) {
+    char *texts = BUFFER_OF(&vocabulary->texts, char, vocabulary->bytes + word.length + 1, error);
+    int32_t *number = texts ? dictionary_entry(&vocabulary->numbers, key_of(word), error) : NULL;
+    if (number && *number == WORD_ABSENT) {
+        *number = vocabulary->numbers.count - 1;
+        *(char *)mempcpy(texts + vocabulary->bytes, word.text, (size_t)word.length) = 0;
+        vocabulary->bytes += word.length + 1;
     }
-    free(entry);
-    return fail(error, "out of memory for the distinct texts of a column; --drop identifiers");
+    return number ? *number : WORD_ABSENT;
 }
 
-int32_t dictionary_intern(Dictionary *dictionary, Word word, pf_error *error) {
-    int32_t number = dictionary_find(dictionary, word);
-    if (number != WORD_ABSENT)
-        return number;
-    number = dictionary_count(dictionary);
-    return dictionary_add(dictionary, word, number, error) ? number : WORD_ABSENT;
+void vocabulary_free(Vocabulary *vocabulary) {
+    dictionary_free(&vocabulary->numbers);
+    buffer_free(&vocabulary->texts);
+    vocabulary->bytes = 0;
 }
 
-int32_t dictionary_count(const Dictionary *dictionary) {
-    return (int32_t)HASH_COUNT(dictionary->entries);
+enum { KEYS_AHEAD = 32 };
+
+/* The key of name i. Called for each i in turn, it fetches the slots of those to come. */
+static WordKey key_ahead(const Dictionary *dictionary, WordKey (*key)(Word), NameList list,
+                         int32_t i, WordKey keys[KEYS_AHEAD]) {
+    for (int32_t k = 0; i % KEYS_AHEAD == 0 && k < min_count(KEYS_AHEAD, list.count - i); k++) {
+        keys[k] = key(word_of(list.names[i + k]));
+        dictionary_prefetch(dictionary, keys[k]);
+    }
+    return keys[i % KEYS_AHEAD];
 }
 
-void dictionary_words(const Dictionary *dictionary, char **words) {
-    for (DictionaryEntry *entry = dictionary->entries; entry; entry = entry->hh.next)
-        words[entry->number] = entry->text;
-}
-
-void dictionary_free(Dictionary *dictionary) {
-    DictionaryEntry *entry = dictionary->entries;
-    HASH_CLEAR(hh, dictionary->entries);
-    for (DictionaryEntry *next; entry; entry = next) {
-        next = entry->hh.next;
-        free(entry);
+void vocabulary_places(const Vocabulary *vocabulary, NameList list, int32_t *places) {
+    const Dictionary *numbers = &vocabulary->numbers;
+    WordKey keys[KEYS_AHEAD];
+    for (int32_t number = 0; number < numbers->count; number++)
+        places[number] = WORD_ABSENT;
+    for (int32_t i = 0; i < list.count; i++) {
+        int32_t number = dictionary_find(numbers, key_ahead(numbers, key_of, list, i, keys));
+        if (number != WORD_ABSENT)
+            places[number] = i;
     }
 }
 
-static void add_name(Dictionary *dictionary, const char *name, int32_t position, pf_error *error) {
-    DictionaryEntry *known = find_entry(dictionary, word_of(name));
-    if (known)
-        known->number = WORD_AMBIGUOUS;
-    else
-        (void)dictionary_add(dictionary, word_of(name), position, error);
+static const Dictionary *indexed(Dictionary *positions, WordKey (*key)(Word), NameList list,
+                                 pf_error *error) {
+    WordKey keys[KEYS_AHEAD];
+    if (positions->count > 0 || !dictionary_reserve(positions, list.count, error))
+        return positions;
+    for (int32_t i = 0; i < list.count; i++) {
+        int32_t *position =
+            dictionary_entry(positions, key_ahead(positions, key, list, i, keys), error);
+        if (position)
+            *position = *position == WORD_ABSENT ? i : WORD_AMBIGUOUS;
+    }
+    return positions;
+}
+
+bool finder_has_twins(NameFinder *finder, pf_error *error) {
+    return indexed(&finder->folded, word_folded_key, finder->list, error)->count <
+           finder->list.count;
 }
 
 int32_t finder_find_folded(NameFinder *finder, const char *name, pf_error *error) {
-    for (int32_t i = finder->folded.entries ? finder->list.count : 0; i < finder->list.count; i++) {
-        char *folded = word_folded(word_of(finder->list.names[i]));
-        add_name(&finder->folded, folded ? folded : finder->list.names[i], i, error);
-        free(folded);
-    }
-    char *folded = word_folded(word_of(name));
-    int32_t position = folded ? dictionary_find(&finder->folded, word_of(folded)) : WORD_ABSENT;
-    free(folded);
-    return position;
+    return dictionary_find(indexed(&finder->folded, word_folded_key, finder->list, error),
+                           word_folded_key(word_of(name)));
 }
 
 int32_t finder_find(NameFinder *finder, const char *name, pf_error *error) {
-    for (int32_t i = finder->exact.entries ? finder->list.count : 0; i < finder->list.count; i++)
-        add_name(&finder->exact, finder->list.names[i], i, error);
-    int32_t position = dictionary_find(&finder->exact, word_of(name));
+    int32_t position = dictionary_find(indexed(&finder->exact, key_of, finder->list, error),
+                                       key_of(word_of(name)));
     return position != WORD_ABSENT ? position : finder_find_folded(finder, name, error);
 }
 

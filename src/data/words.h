@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/buffer.h"
+#include "data/dictionary.h"
 #include "data/schema.h"
 
 typedef struct {
@@ -13,10 +14,12 @@ Word word_of(const char *text);
 bool word_is(Word word, const char *text); /* in any ASCII letter case */
 bool word_is_ascii(Word word);
 
-/* Both return text to free(), or NULL for invalid UTF-8. The first composes accents. The second
- * also levels case, width, dashes, underscores and a final period, so it serves only to compare. */
-char *word_composed(Word word);
-char *word_folded(Word word);
+static inline WordKey key_of(Word word) {
+    return word_key(word.text, word.length);
+}
+
+/* The word with its accents composed, as text to free(). NULL on failure, as for invalid UTF-8. */
+char *word_composed(Word word, pf_error *error);
 
 typedef struct {
     char text[64];
@@ -27,25 +30,21 @@ Excerpt word_excerpt(Word word);
 /* "a, b, c and 12 more". */
 const char *names_listed(NameList list, char *buffer, size_t size);
 
-typedef struct DictionaryEntry DictionaryEntry;
-
-/* Distinct words, each with a number. A zeroed Dictionary is empty. */
+/* Distinct words, numbered from 0 in order of arrival. A zeroed Vocabulary is empty. */
 typedef struct {
-    DictionaryEntry *entries;
-} Dictionary;
+    Dictionary numbers;
+    Buffer texts; /* end to end, each with its final 0 */
+    int64_t bytes;
+} Vocabulary;
 
-enum { WORD_ABSENT = -1, WORD_AMBIGUOUS = -2 };
+/* The word's number; WORD_ABSENT on failure. */
+int32_t vocabulary_intern(Vocabulary *vocabulary, Word word, pf_error *error);
+/* For each word, by its number, its position in `list` or WORD_ABSENT. */
+void vocabulary_places(const Vocabulary *vocabulary, NameList list, int32_t *places);
+void vocabulary_free(Vocabulary *vocabulary);
 
-int32_t dictionary_find(const Dictionary *dictionary, Word word);
-bool dictionary_add(Dictionary *dictionary, Word word, int32_t number, pf_error *error);
-/* The word's number, counting from 0 in order of arrival; WORD_ABSENT on failure. */
-int32_t dictionary_intern(Dictionary *dictionary, Word word, pf_error *error);
-int32_t dictionary_count(const Dictionary *dictionary);
-/* Points words[number] at each word of an interning dictionary. */
-void dictionary_words(const Dictionary *dictionary, char **words);
-void dictionary_free(Dictionary *dictionary);
-
-/* Finds names in a list: as written, or else folded. Set `list` and zero the rest. */
+/* Finds names in a list: as written, or else folded: in any case, width or kind of dash.
+ * Set `list` and zero the rest. */
 typedef struct {
     NameList list;
     Dictionary exact, folded; /* built on first use */
@@ -53,7 +52,10 @@ typedef struct {
 
 /* A position, WORD_ABSENT or WORD_AMBIGUOUS. */
 int32_t finder_find(NameFinder *finder, const char *name, pf_error *error);
+
 int32_t finder_find_folded(NameFinder *finder, const char *name, pf_error *error);
+/* Whether two names fold alike. */
+bool finder_has_twins(NameFinder *finder, pf_error *error);
 /* Also takes a position from 1. */
 int32_t finder_find_column(NameFinder *finder, const char *name, pf_error *error);
 void finder_free(NameFinder *finder);

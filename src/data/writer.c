@@ -29,16 +29,8 @@ OutputKind output_kind(const char *path) {
 }
 
 bool output_check(const char *path, Comm *comm, pf_error *error) {
-    if (!path)
-        return fail_usage(error, "name the file to write with -o");
-    if (has_extension(path, (const char *const[]){"gz", "bz2", "xz", "zst", NULL}))
-        return fail_usage(error,
-                          "cannot write %s compressed; end the name in .h5, .svm, .csv or "
-                          ".tsv, and compress it afterwards",
-                          path);
-    Replacement trial;
-    if (comm->rank == 0 && replacement_begin(&trial, path, error))
-        replacement_discard(&trial);
+    if (comm->rank == 0)
+        (void)replacement_try(path, error);
     return comm_agree(comm, error);
 }
 

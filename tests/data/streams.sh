@@ -23,6 +23,10 @@ for codec in gzip bzip2 xz zstd; do
     printf 'XXXX' | dd of=damaged bs=1 seek=$(($(wc -c <packed) - 5000)) conv=notrunc status=none
     expect_exit 1 proxfit convert damaged -o none.h5
 done
+xz -1 -T2 --block-size=50000 <plain.csv >blocks
+same_rows 1 blocks --threads 2
+head -c -20000 blocks >short-blocks
+expect_error 1 "truncated" proxfit convert short-blocks -o none.h5 --threads 2
 same_rows 3 packed
 expect_error 1 "short is truncated" proxfit_on 2 convert short -o none.h5
 [[ ! -e none.h5 ]] || fail "a failed conversion left a file"

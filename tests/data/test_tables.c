@@ -5,6 +5,7 @@
 #include "data/table.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define CLEAN "a b | 1: 2.5 -3 | 0: 1200.25 4"
@@ -27,6 +28,9 @@ static void dialects_give_the_clean_result(void **state) {
         {",a,b,out\n0,2.5,-3,1\n1,1200.25,4,0\n", "--target out", CLEAN},
         {"\"a\" \"b\" \"y\"\n\"r1\" 2.5 -3 1\n\"r2\" 1200.25 4 0\n", "", CLEAN},
         {"id,a,b,y\n\"x\n\"\"1\"\",\",2.5,-3,1\n5\" pipe,1200.25,4,0\n", "--drop id", CLEAN},
+        {"y,a,b\n10,20,\"2,5\"\n11,21,30\n", "", "a b | 10: 20 2.5 | 11: 21 30"},
+        {",Unnamed: 0.1,Unnamed: 0,y,a,b\n0,0,0,1,2.5,-3\n1,1,1,0,1200.25,4\n", "", CLEAN},
+        {"y,a,b\n1,\uff12\uff0e\uff15,\uff0d\uff13\n0,1200.25,4\n", "", CLEAN},
         {"1,2.5,-3\n0,7,4\n", "", "| 1: 2.5 -3 | 0: 7 4"},
         {"2.5,-3,no\n7,4,yes\n", "--target 3", "| no: 2.5 -3 | yes: 7 4"},
         {"0,1,2\n1,2.5,-3\n0,7,4\n", "--target 0", "1 2 | 1: 2.5 -3 | 0: 7 4"},
@@ -93,6 +97,50 @@ static void roles_levels_and_gaps(void **state) {
         {"y,a,b\n1,,2\n0,,3\n", "--missing mean", "!'a' has no values"},
     };
     EXPECT_CASES(*state, cases);
+}
+
+/* The layout is taken from the start of a file, which these last lines lie far beyond. */
+static void the_end_may_differ_from_the_start(void **state) {
+    enum { ROWS = 70000 };
+    static const char *const cases[][4] = {{"y;a\n", "1;20\n", "0;2,5\n", NULL},
+                                           {"y,,a\n", "1,,2\n", "0,7,2\n", "line 70002: column 2"},
+                                           {"y,c,a\n", "1,u,2\n", "0,\xe9,2\n", "line 70002: '?'"}};
+    static char text[8 * ROWS];
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char *end = stpcpy(text, cases[i][0]);
+        for (int row = 0; row <= ROWS; row++)
+            end = stpcpy(end, cases[i][row < ROWS ? 1 : 2]);
+        put_file(*state, "data", text);
+        pf_error error = {0};
+        pf_data *data = read_files(*state, "data", "", NULL, &error);
+        assert_true(cases[i][3] ? strstr(error.message, cases[i][3]) != NULL : data != NULL);
+        if (data && data->first_row + data->matrix.rows > ROWS)
+            assert_true(feature_value(&data->matrix, ROWS - data->first_row, 0) == 2.5);
+        data_destroy(data);
+    }
+}
+
+/* The target is the row's level, whose name sorts as its number does, in text or by value. */
+static void many_levels_are_sorted_and_found(void **state) {
+    enum { ROWS = 30000, LEVELS = 7001 };
+    static char text[48 * ROWS];
+    char *end = stpcpy(text, "y,long,number\n");
+    for (int row = 0; row < ROWS; row++) {
+        int level = row * 389 % LEVELS;
+        end += snprintf(end, 48, "%d,shop-%d-department-%04d,%d\n", level, level / 1000, level,
+                        level - 3000);
+    }
+    put_file(*state, "data", text);
+    pf_data *data = must_read(*state, "data", "--categorical number");
+    assert_int_equal(data->matrix.columns, 2 * LEVELS);
+    assert_string_equal(data->schema.feature_names[1234], "long=shop-1-department-1234");
+    assert_string_equal(data->schema.feature_names[LEVELS], "number=-3000");
+    assert_int_equal(matrix_entries(&data->matrix), 2 * data->matrix.rows);
+    for (int64_t row = 0; row < data->matrix.rows; row++) {
+        assert_int_equal(data->matrix.indices[2 * row], data->target[row]);
+        assert_int_equal(data->matrix.indices[2 * row + 1], data->target[row] + LEVELS);
+    }
+    data_destroy(data);
 }
 
 static void several_files_and_side_files(void **state) {
@@ -174,6 +222,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(dialects_give_the_clean_result),
                                        cmocka_unit_test(faults_are_named),
                                        cmocka_unit_test(roles_levels_and_gaps),
+                                       cmocka_unit_test(the_end_may_differ_from_the_start),
+                                       cmocka_unit_test(many_levels_are_sorted_and_found),
                                        cmocka_unit_test(several_files_and_side_files),
                                        cmocka_unit_test(new_data_follows_the_model),
                                        cmocka_unit_test(small_tables)};
