@@ -1,6 +1,7 @@
 #include "synthetic.h"
 
 #include "base/range.h"
+#include "fit/blas_threads.h"
 
 #include <float.h>
 #include <string.h>
@@ -263,6 +264,7 @@ static void take_share(Synthetic *made, bool sparse, const Comm *comm) {
 }
 
 void synthetic_make(Synthetic *made, const Recipe *recipe, const Comm *comm) {
+    (void)blas_use_threads(comm->threads); /* as a job does */
     Dice dice = {.seed = recipe->seed, .stream = 1};
     const LossType *type = loss_named(recipe->loss);
     int outputs = type->target == TARGET_CLASSES ? recipe->classes : 1;

@@ -1,6 +1,7 @@
 /* Kernels, passes, packing and Gram matrices against plain loops, for every way to store rows. */
 #include "dice.h"
 
+#include "fit/blas_threads.h"
 #include "matrix/gram.h"
 #include "matrix/pack.h"
 #include "matrix/pass.h"
@@ -294,5 +295,6 @@ int main(void) {
         cmocka_unit_test(packings_hold_their_columns),
         cmocka_unit_test(grams_match_plain_loops),
     };
+    (void)blas_use_threads(THREADS);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
