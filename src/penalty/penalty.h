@@ -115,4 +115,8 @@ double group_norm(const Penalty *penalty, Group group, const double *x);
 /* The constraint's excess at x, relative to its size: positive outside, and for the simplex
  * negative below its sum. */
 double penalty_excess(const Penalty *penalty, const double *x);
+/* Whether an admitted x lies on or near the constraint, as it always does on the simplex. */
+static inline bool penalty_is_tight(const Penalty *penalty, const double *x) {
+    return penalty_excess(penalty, x) > -1e-3;
+}
 bool penalty_admits(const Penalty *penalty, const double *x);

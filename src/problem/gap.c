@@ -296,7 +296,7 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, GapAim ai
     bool runs_away = sums[SUM_RUNAWAYS] > 0 && problem->spec.loss.type->link != LINK_IDENTITY;
     /* Rows far out may have less curvature than the Hessian can hold, and as much loss to shed. */
     if (runs_away)
-        value += 1e-11 * totals->curvature;
+        value += 1e-11 * totals->curvature + 1e-9 * value;
     return (Gap){isnan(value) ? INFINITY : larger(0, value), true, runs_away};
 }
 
@@ -308,18 +308,21 @@ static Gap best_gap(Problem *problem, double lambda, const double *point, const 
                  .point = point,
                  .gradient = gradient,
                  .stirring = aim.stirring};
-    bool constrained = penalty->constraint.kind != CONSTRAINT_NONE;
-    if (constrained)
-        dual.use_constraint =
-            penalty_excess(penalty, point) > -0.5 || list_free(problem, &dual) < 0;
+    Dual within = dual;
+    within.use_constraint = true;
+    if (penalty_is_tight(penalty, point))
+        return gap_for(problem, &within, totals, aim);
     Gap gap = gap_for(problem, &dual, totals, aim);
-    if (isinf(gap.value) && penalty->lower && !dual.use_constraint && dual.radius > 0) {
+    if (isinf(gap.value) && penalty->lower && dual.radius > 0) {
         /* The step may have pulled a coordinate off its bound: free those that barely press. */
         dual.margin = 10 * dual.radius;
         Gap wider = gap_for(problem, &dual, totals, aim);
         gap = wider.exists ? wider : gap;
     }
-    return gap;
+    if (penalty->constraint.kind == CONSTRAINT_NONE || gap.value <= aim.enough)
+        return gap;
+    Gap other = gap_for(problem, &within, totals, aim); /* the ball may yet be reached */
+    return other.value <= gap.value ? other : gap;
 }
 
 Gap problem_gap(Problem *problem, double lambda, const double *point, const double *gradient,

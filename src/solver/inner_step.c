@@ -62,7 +62,7 @@ bool inner_gap_looks_closed(const Solver *solver, QuasiNewton *self) {
                  .lambda = solver->now.lambda,
                  .point = set->x,
                  .gradient = set->gradient,
-                 .use_constraint = penalty_excess(&set->penalty, set->x) > -0.5};
+                 .use_constraint = penalty_is_tight(&set->penalty, set->x)};
     dual.scale = dual_feasible_scale(&dual);
     double allowed = allowed_gap(solver), shrink = 1 - dual.scale;
     double loss_share = shrink * shrink * solver->now.totals.loss;

@@ -147,7 +147,7 @@ void quasi_newton_fit_null(Solver *solver, void *workspace) {
     QuasiNewton *self = workspace;
     const Problem *problem = solver->problem;
     /* Not in a simplex, or where a ball keeps them from the prior mean. */
-    bool can_rest = penalty_excess(&problem->penalty, solver->point) < -1e-9 && !problem->coupling;
+    bool can_rest = !penalty_is_tight(&problem->penalty, solver->point) && !problem->coupling;
     /* So large that penalised coordinates in the working set stay at rest. */
     solver->now.lambda = can_rest ? 1e60 : 0;
     outer_reset(solver, self, true);
