@@ -57,6 +57,30 @@ typedef struct {
 typedef void RoundKernel(int64_t count, ValueType type, const void *x, const Rounding *rounding,
                          uint8_t *bytes);
 
+enum { SIGNATURE = 16, BUNDLE = 8, BUNDLE_SUMS = BUNDLE + 1 };
+
+/* Consecutive CSR rows with weights. Column j has the position position_of[j], or else j + 1. */
+typedef struct {
+    const Rows *rows;
+    int64_t first;
+    int count;
+    const double *weights;
+    const int32_t *position_of;
+} RowRun;
+
+/* A position's bundle takes the seats from `first` on, and its own is first + slot. */
+typedef struct {
+    int32_t first;
+    int16_t size, slot;
+} Seat;
+
+/* Each row draws SIGNATURE keys, by its number and in proportion to its weight, and each of its
+ * positions keeps the largest so far. */
+typedef void SignKernel(const RowRun *run, uint64_t first_number, float *signatures);
+/* For each position: Σ weight · x · (the x of the BUNDLE seats from its first), and Σ weight · x.
+ * `row` is zeroed scratch, by seat. */
+typedef void BundleKernel(const RowRun *run, const Seat *seats, double *row, double *sums);
+
 typedef struct {
     const char *name; /* "baseline", "avx2" or "avx512" */
     MultiplyKernel *dense_multiply, *sparse_multiply;
@@ -66,6 +90,8 @@ typedef struct {
     AddKernel *add;
     WeighKernel *weigh;
     RoundKernel *round_to_bytes;
+    SignKernel *sign_columns;
+    BundleKernel *add_bundle_products;
 } Kernels;
 
 /* The highest level that this CPU runs, from 0; the variable PROXFIT_KERNELS may lower it. */

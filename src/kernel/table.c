@@ -16,4 +16,6 @@ const Kernels VARIANT(kernels) = {
     .add = VARIANT(add),
     .weigh = VARIANT(weigh),
     .round_to_bytes = VARIANT(round_to_bytes),
+    .sign_columns = VARIANT(sign_columns),
+    .add_bundle_products = VARIANT(add_bundle_products),
 };

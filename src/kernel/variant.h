@@ -26,6 +26,8 @@ DotKernel VARIANT(dot);
 AddKernel VARIANT(add);
 WeighKernel VARIANT(weigh);
 RoundKernel VARIANT(round_to_bytes);
+SignKernel VARIANT(sign_columns);
+BundleKernel VARIANT(add_bundle_products);
 
 /* For a loop whose constant arguments, such as the value type, select the code. */
 #define SPECIALISED static inline __attribute__((always_inline))

@@ -2,10 +2,6 @@
 
 #include "base/random.h"
 
-static double curvature_at(const Problem *problem, int64_t at) {
-    return problem->spec.loss.type->quadratic ? 1 : problem->curvature[at];
-}
-
 /* Stratified sampling: the rows' chances are laid end to end, and each unit holds one draw. */
 typedef struct {
     double rate, covered, next;

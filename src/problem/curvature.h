@@ -5,6 +5,10 @@
 
 enum { GRAM_LIMIT = 8192, ALL_OUTPUTS = -1 };
 
+static inline double curvature_at(const Problem *problem, int64_t at) {
+    return problem->spec.loss.type->quadratic ? 1 : problem->curvature[at];
+}
+
 typedef struct {
     const int32_t *positions; /* in the selection, one for each row of the Gram; NULL: in order */
     int output;               /* the one that they all belong to, or ALL_OUTPUTS */

@@ -16,11 +16,8 @@ typedef struct {
 static double entry(const Subproblem *model, int64_t a, int64_t b) {
     if (a == b)
         return model->pairs->diagonal[a];
-    double sum = model->has_gram ? metric_entry(model->metric, a, b) : 0;
-    for (int i = 0; model->has_pairs && i < RANK; i++)
-        sum += pairs_sign(i) * model->pairs->factors[a * RANK + i] *
-               model->pairs->factors[b * RANK + i];
-    return sum;
+    return (model->has_gram ? metric_entry(model->metric, a, b) : 0) +
+           pairs_entry(model->pairs, a, b);
 }
 
 /* A diagonal that lies above the group's block of B: Gershgorin's for a small group, else one
@@ -69,7 +66,6 @@ static double sweep_range(const Subproblem *shared, const Scratch *scratch, Rang
                           bool as_chunk) {
     Subproblem copy = *shared, *model = &copy; /* no store can alias a local's fields */
     const Penalty penalty = *model->penalty;
-    const double *diagonal = model->pairs->diagonal;
     double gain = 0;
     model->chunk = as_chunk ? range : (Range){0};
     for (int64_t a = range.begin; a < range.end; a++) {
@@ -79,15 +75,7 @@ static double sweep_range(const Subproblem *shared, const Scratch *scratch, Rang
             a += group.size - 1;
             continue;
         }
-        Term term = penalty_term(&penalty, model->lambda, a);
-        double z = model->z[a], slope = subproblem_slope(model, a);
-        if (z == term.mean && fabs(slope) <= term.l1 && model->multiplier == 0)
-            continue;
-        Scalar scalar = with_multiplier((Scalar){term, diagonal[a], diagonal[a] * z - slope, 0},
-                                        &penalty, a, model->multiplier);
-        double best = scalar_minimiser(scalar);
-        gain += (scalar.curvature + term.l2) * (best - z) * (best - z) / 2;
-        subproblem_move(model, a, best);
+        gain += update_coordinate(model, &penalty, a);
     }
     return gain;
 }
@@ -96,6 +84,8 @@ static double sweep_range(const Subproblem *shared, const Scratch *scratch, Rang
  * only the chunk's own entries, and threads then apply them to the rest together. */
 static double sweep(const Subproblem *model, const Scratch *scratch) {
     const Penalty *penalty = model->penalty;
+    if (model->has_bundles)
+        return sweep_bundles(model);
     if (model->metric->now.shape != METRIC_FULL || penalty->count < 4 * (int64_t)CHUNK)
         return sweep_range(model, scratch, (Range){0, penalty->count}, false);
     double gain = 0, moves[CHUNK];

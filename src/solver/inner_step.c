@@ -18,6 +18,9 @@ static bool is_stale(const Solver *solver, QuasiNewton *self) {
     enum { STEPS_FOR_A_GRAM = 150 };
     Metric *metric = &self->metric;
     if (metric->now.shape == METRIC_DIAGONAL) {
+        bool slowed = self->fit.last_decrease < 0.01 * solver_objective(solver);
+        if (slowed && metric_try_bundles(metric, solver->now.steps))
+            return true;
         if ((solver->now.steps + 1) % STEPS_FOR_A_GRAM == 0 && metric_try_harder(metric))
             return true;
         return !is_quadratic(solver) && self->path.since_build > 0.1 * solver_objective(solver);

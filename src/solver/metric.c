@@ -1,6 +1,8 @@
 /* Building the metric. */
 #include "solver/metric_plan.h"
 
+#include "problem/bundles.h"
+
 #include <string.h>
 
 void metric_reserve(Metric *metric, Problem *problem, const Selection *selection, Pool *pool) {
@@ -23,6 +25,13 @@ void metric_reserve(Metric *metric, Problem *problem, const Selection *selection
                        .exact = POOL_NEW(pool, double, places),
                        .place_capacity = places};
     metric->grams = POOL_NEW(pool, char, metric->gram_bytes);
+    if (problem_gram_by_entries(problem) && outputs == 1 && !problem->coupling &&
+        problem->penalty.groups == 0 && problem->penalty.constraint.kind == CONSTRAINT_NONE) {
+        int64_t most = min_count(problem->size, MOST_BUNDLED);
+        bundling_reserve(&metric->bundling, most, pool);
+        metric->entries = POOL_NEW(pool, double, BUNDLE *most);
+        metric->bundle_sums = bundle_sums_reserve(problem, most, pool);
+    }
 }
 
 static void assign_places(Metric *metric, int64_t count) {
@@ -38,6 +47,8 @@ static void assign_places(Metric *metric, int64_t count) {
 void metric_restore(Metric *metric) {
     if (metric->now.shape != METRIC_DIAGONAL)
         assign_places(metric, metric->now.covered);
+    else if (metric->now.bundled)
+        bundling_restore(&metric->bundling, metric->now.covered);
 }
 
 /* Keeps B₀ positive definite in spite of rounding, flat losses and idle columns. */
@@ -89,6 +100,41 @@ static void build_grams(Metric *metric, double lambda) {
     metric->now.version++;
 }
 
+static void choose_bundles(Metric *metric) {
+    problem_signatures(metric->problem, metric->selection, metric->bundle_sums);
+    bundling_choose(&metric->bundling, metric->bundle_sums, (int32_t)metric->selection->count);
+}
+
+static void build_bundles(Metric *metric, double added) {
+    const Selection *selection = metric->selection;
+    Bundling *bundling = &metric->bundling;
+
+    problem_bundle_entries(metric->problem, selection, bundling->seats, bundling->members, added,
+                           metric->bundle_sums, metric->entries);
+    for (int64_t a = 0; a < selection->count; a++) {
+        double *entry = metric->entries + a * BUNDLE + bundling->seats[a].slot;
+        metric->diagonal[a] = *entry = damped(metric, a, 1.001 * *entry);
+    }
+}
+
+static void build_diagonal(Metric *metric, double lambda) {
+    MetricState *now = &metric->now;
+    /* A rare column's curvature can all but vanish, and its step would overshoot. */
+    double added = 0.05 * now->curvature;
+    now->type = VALUE_FLOAT;
+    now->covered = metric->selection->count;
+    now->cost = 1;
+    now->version++;
+    if (now->bundled) {
+        build_bundles(metric, added);
+        return;
+    }
+    now->added_curvature += added;
+    problem_diagonal(metric->problem, metric->selection, lambda, metric->diagonal);
+    for (int64_t a = 0; a < now->covered; a++)
+        metric->diagonal[a] = damped(metric, a, metric->diagonal[a]);
+}
+
 void metric_build(Metric *metric, double lambda, const double *x, const Totals *totals,
                   double damping) {
     MetricState *now = &metric->now;
@@ -97,16 +143,12 @@ void metric_build(Metric *metric, double lambda, const double *x, const Totals *
     now->curvature = larger(totals->curvature, 1e-200);
     now->added_curvature =
         (1e-14 + damping) * now->curvature + problem_flatness(metric->problem, totals);
+    bool had_bundles = now->bundled && now->covered == count;
+    now->bundled = now->shape == METRIC_DIAGONAL && now->wants_bundles && count <= MOST_BUNDLED;
+    if (now->bundled && !had_bundles)
+        choose_bundles(metric);
     if (now->shape == METRIC_DIAGONAL) {
-        /* A rare column's curvature can all but vanish, and its step would overshoot. */
-        now->added_curvature += 0.05 * now->curvature;
-        now->type = VALUE_FLOAT;
-        problem_diagonal(metric->problem, metric->selection, lambda, metric->diagonal);
-        for (int64_t a = 0; a < count; a++)
-            metric->diagonal[a] = damped(metric, a, metric->diagonal[a]);
-        now->covered = count;
-        now->cost = 1;
-        now->version++;
+        build_diagonal(metric, lambda);
         return;
     }
     metric->blocks = metric_blocks_of(metric, now->shape);

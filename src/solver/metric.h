@@ -3,6 +3,7 @@
 #pragma once
 
 #include "problem/curvature.h"
+#include "solver/bundling.h"
 
 typedef enum {
     METRIC_DIAGONAL,
@@ -10,10 +11,14 @@ typedef enum {
     METRIC_FULL       /* one Gram matrix */
 } MetricShape;
 
+enum { MOST_BUNDLED = 1 << 20 };
+
 typedef struct {
     MetricShape shape;
     ValueType type;
     int64_t covered; /* the first so many coordinates of the working set */
+    bool wants_bundles;
+    bool bundled; /* a diagonal with the entries inside bundles of similar columns */
     int64_t stride;
     int64_t version;                   /* changes with any entry */
     int effort;                        /* raised when a cheap metric proves too poor */
@@ -32,6 +37,9 @@ typedef struct {
     double *anchor;   /* the point whose curvature the Gram matrices have */
     void *grams;      /* block b starts at row b × stride */
     int64_t gram_bytes;
+
+    Bundling bundling;
+    double *entries, *bundle_sums; /* BUNDLE entries for each position; NULL if never bundled */
 
     /* A coordinate's place is its row of `grams`. */
     int blocks;
@@ -55,6 +63,8 @@ bool metric_can_extend(const Metric *metric);
 void metric_extend(Metric *metric, double lambda);
 /* Raises the effort of later builds; false if they would be no better. */
 bool metric_try_harder(Metric *metric);
+/* Local. Turns to bundles, for good, if a diagonal has taken enough `steps` in one fit. */
+bool metric_try_bundles(Metric *metric, int64_t steps);
 /* Local. Rebuilds the places after loading. */
 void metric_restore(Metric *metric);
 
@@ -103,6 +113,39 @@ static inline void metric_add_part(const Metric *metric, int64_t a, double facto
     metric->problem->kernels->add(places.end - places.begin, factor, gram.type,
                                   row + places.begin * value_size(gram.type),
                                   by_place + places.begin);
+}
+
+/* For a bundled metric: row a of B₀ times (to − from); `from` may be NULL. */
+static inline double metric_bundle_dot(const Metric *metric, int64_t a, const double *to,
+                                       const double *from) {
+    Seat seat = metric->bundling.seats[a];
+    const int32_t *members = metric->bundling.members + seat.first;
+    double sum = 0;
+    for (int k = 0; k < seat.size; k++)
+        sum += metric->entries[a * BUNDLE + k] * (to[members[k]] - (from ? from[members[k]] : 0));
+    return sum;
+}
+
+/* Solves in place, from the lower triangle, which it destroys. False unless that is positive
+ * definite. LAPACK's overhead would be most of the time. */
+static inline bool solve_tiny(double matrix[BUNDLE][BUNDLE], int size, double *vector) {
+    for (int j = 0; j < size; j++) {
+        if (!(matrix[j][j] > 0))
+            return false;
+        matrix[j][j] = 1 / matrix[j][j];
+        for (int i = j + 1; i < size; i++) {
+            double factor = matrix[i][j] * matrix[j][j];
+            for (int k = j + 1; k <= i; k++)
+                matrix[i][k] -= factor * matrix[k][j];
+            vector[i] -= factor * vector[j];
+        }
+    }
+    for (int j = size - 1; j >= 0; j--) {
+        for (int i = j + 1; i < size; i++)
+            vector[j] -= matrix[i][j] * vector[i];
+        vector[j] *= matrix[j][j];
+    }
+    return true;
 }
 
 enum { CHUNK = 128 };

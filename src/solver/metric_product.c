@@ -47,7 +47,8 @@ void metric_times(const Metric *metric, const double *vector, double *result) {
     int64_t count = metric->now.covered;
     if (metric->now.shape == METRIC_DIAGONAL) {
         for (int64_t a = 0; a < count; a++)
-            result[a] = metric->diagonal[a] * vector[a];
+            result[a] = metric->now.bundled ? metric_bundle_dot(metric, a, vector, NULL)
+                                            : metric->diagonal[a] * vector[a];
         return;
     }
     memset(metric->by_place, 0, (size_t)(metric->blocks * metric->now.stride) * sizeof(double));

@@ -106,6 +106,27 @@ static Recipe unroll(const Pairs *pairs, const Square step_images, const Square 
     return recipe;
 }
 
+/* yᵀB₀⁻¹y over the members that moved, if a leads a bundle. */
+static double bundle_squares(const Metric *metric, int64_t a, const double *step,
+                             const double *change) {
+    Seat seat = metric->bundling.seats[a];
+    const int32_t *members = metric->bundling.members + seat.first;
+    double matrix[BUNDLE][BUNDLE], solved[BUNDLE], squares = 0;
+    int moved[BUNDLE], size = 0;
+    for (int k = 0; seat.slot == 0 && k < seat.size; k++) {
+        moved[size] = k;
+        solved[size] = change[members[k]];
+        for (int j = 0; j <= size; j++)
+            matrix[size][j] = metric->entries[(int64_t)members[k] * BUNDLE + moved[j]];
+        size += step[members[k]] != 0;
+    }
+    if (!solve_tiny(matrix, size, solved))
+        return 0;
+    for (int j = 0; j < size; j++)
+        squares += solved[j] * change[members[moved[j]]];
+    return squares;
+}
+
 /* A diagonal ignores correlation, so it is scaled to the curvature that the last step met. */
 static double diagonal_scale(const Pairs *pairs, const Metric *metric, const Square step_images,
                              const Square step_changes) {
@@ -114,7 +135,9 @@ static double diagonal_scale(const Pairs *pairs, const Metric *metric, const Squ
     const double *step = pairs->steps + slot * pairs->now.length;
     double squares = 0;
     for (int64_t a = 0; a < pairs->now.length; a++)
-        squares += step[a] != 0 ? change[a] * change[a] / metric->diagonal[a] : 0;
+        squares += metric->now.bundled ? bundle_squares(metric, a, step, change)
+                   : step[a] != 0      ? change[a] * change[a] / metric->diagonal[a]
+                                       : 0;
     const double w = 0.8; /* between yᵀD⁻¹y / sᵀy, which is cautious, and sᵀy / sᵀDs */
     double gamma =
         pow(squares / step_changes[at], w) * pow(step_changes[at] / step_images[at], 1 - w);

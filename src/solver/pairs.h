@@ -40,3 +40,15 @@ static inline int pairs_count(const Pairs *pairs) {
 static inline double pairs_sign(int column) {
     return column < PAIRS ? 1 : -1;
 }
+
+/* What the pairs add to B₀'s entry. */
+static inline double pairs_entry(const Pairs *pairs, int64_t a, int64_t b) {
+    const double *u = pairs->factors + a * RANK, *v = pairs->factors + b * RANK;
+    double sum = 0;
+    if (pairs->now.added == 0)
+        return 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < PAIRS; i++)
+        sum += u[i] * v[i] - u[PAIRS + i] * v[PAIRS + i];
+    return sum;
+}

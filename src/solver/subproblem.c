@@ -15,11 +15,9 @@ double subproblem_curvature(const Subproblem *model) {
     double sum = 0;
     for (int i = 0; i < RANK; i++)
         sum += pairs_sign(i) * model->response[i] * model->response[i];
-    for (int64_t a = 0; a < model->penalty->count; a++) {
-        double move = model->z[a] - model->x[a];
-        sum += move * (model->has_gram ? model->response[RANK + model->metric->places[a]]
-                                       : model->pairs->gamma * model->metric->diagonal[a] * move);
-    }
+    for (int64_t a = 0; a < model->penalty->count; a++)
+        if (model->z[a] != model->x[a])
+            sum += (model->z[a] - model->x[a]) * subproblem_base(model, a);
     return sum;
 }
 
@@ -58,6 +56,7 @@ static double try_guess(Subproblem *model, const double *guess) {
 
 void subproblem_solve(Subproblem *model, const double *guess, Accuracy accuracy) {
     model->has_gram = model->metric->now.shape != METRIC_DIAGONAL;
+    model->has_bundles = model->metric->now.bundled;
     model->has_pairs = pairs_count(model->pairs) > 0;
     subproblem_rewind(model);
     if (model->penalty->constraint.kind == CONSTRAINT_NONE)

@@ -19,7 +19,7 @@ typedef struct {
     /* z, and B (z − x) in two parts: RANK signed sums against the pairs' factors, then for a Gram
      * metric B₀ (z − x) by place. Both are linear in z. */
     double *z, *response;
-    bool has_gram, has_pairs;
+    bool has_gram, has_bundles, has_pairs;
     Range chunk; /* if not empty, moves update only these places of the response */
 
     double *scratch; /* SUBPROBLEM_VECTORS × the longer of z and response */
@@ -50,19 +50,27 @@ void subproblem_jump(Subproblem *model, const double *z);
 
 /* `gained`: how far q has fallen already. */
 void descend_by_coordinates(Subproblem *model, double gained, Accuracy accuracy);
+/* One sweep; returns how much q fell. */
+double sweep_bundles(const Subproblem *model);
 void descend_in_constraint(Subproblem *model, Accuracy accuracy);
 
 static inline int64_t response_length(const Subproblem *model) {
     return RANK + (model->has_gram ? model->metric->blocks * model->metric->now.stride : 0);
 }
 
+/* Row a of γB₀ (z − x). */
+static inline double subproblem_base(const Subproblem *model, int64_t a) {
+    const Metric *metric = model->metric;
+    if (model->has_gram)
+        return model->response[RANK + metric->places[a]];
+    return model->pairs->gamma * (model->has_bundles
+                                      ? metric_bundle_dot(metric, a, model->z, model->x)
+                                      : metric->diagonal[a] * (model->z[a] - model->x[a]));
+}
+
 /* The smooth part's derivative at z. */
 static inline double subproblem_slope(const Subproblem *model, int64_t a) {
-    double slope = model->gradient[a];
-    if (model->has_gram)
-        slope += model->response[RANK + model->metric->places[a]];
-    else
-        slope += model->pairs->gamma * model->metric->diagonal[a] * (model->z[a] - model->x[a]);
+    double slope = model->gradient[a] + subproblem_base(model, a);
     if (!model->has_pairs)
         return slope;
     const double *u = model->pairs->factors + a * RANK, *sums = model->response;
@@ -90,4 +98,20 @@ static inline void subproblem_move(Subproblem *model, int64_t a, double to) {
         sums[i] += change * u[i];
         sums[PAIRS + i] -= change * u[PAIRS + i];
     }
+}
+
+/* Minimises over one coordinate that is in no group; returns about how much q fell. `penalty` is a
+ * copy of the model's. */
+static inline __attribute__((always_inline)) double
+update_coordinate(Subproblem *model, const Penalty *penalty, int64_t a) {
+    Term term = penalty_term(penalty, model->lambda, a);
+    double z = model->z[a], slope = subproblem_slope(model, a),
+           curvature = model->pairs->diagonal[a];
+    if (z == term.mean && fabs(slope) <= term.l1 && model->multiplier == 0)
+        return 0;
+    Scalar scalar = with_multiplier((Scalar){term, curvature, curvature * z - slope, 0}, penalty, a,
+                                    model->multiplier);
+    double best = scalar_minimiser(scalar);
+    subproblem_move(model, a, best);
+    return (scalar.curvature + term.l2) * (best - z) * (best - z) / 2;
 }

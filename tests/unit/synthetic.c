@@ -43,6 +43,8 @@ static void draw_row(const Recipe *recipe, const Column *columns, Dice *dice, do
     for (int j = 0; j < recipe->features; j++)
         if (columns[j].copy_of >= 0)
             row[j] = row[columns[j].copy_of];
+        else if (recipe->traits & WITH_TWINS && j % 2 == 1 && chance(dice, 0.95))
+            row[j] = row[j - 1];
         else if (columns[j].constant || (recipe->density > 0 && !chance(dice, recipe->density)))
             row[j] = 0;
         else

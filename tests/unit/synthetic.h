@@ -21,7 +21,8 @@ enum {
     WITH_SHARES = 1 << 11,
     WITH_RAW_UNITS = 1 << 12, /* not standardised */
     WITH_NO_INTERCEPT = 1 << 13,
-    TRAIT_COUNT = 14
+    TRAIT_COUNT = 14,
+    WITH_TWINS = 1 << 14 /* every second column nearly repeats the one before */
 };
 
 typedef struct {

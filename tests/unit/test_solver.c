@@ -17,7 +17,8 @@ enum {
     REACHED_GROWTH = 1 << 4,
     REACHED_NEWTON_CG = 1 << 5,
     REACHED_DESCENT = 1 << 6,
-    REACHED_SCREEN = 1 << 7
+    REACHED_SCREEN = 1 << 7,
+    REACHED_BUNDLES = 1 << 8
 };
 
 typedef struct {
@@ -47,6 +48,8 @@ static const Case cases[] = {
      {"logistic", 70, 900, 0, 0, 1, WITH_GROUPS | WITH_FACTORS, {0}, 7}, 0.1, {.fits = 3}, 0},
     {"large sparse support", REACHED_DIAGONAL | REACHED_GROWTH,
      {"logistic", 2500, 3000, 0, 0.004, 0.9, 0, {0}, 8}, 0.02, {.fits = 1}, 14},
+    {"sparse twins", REACHED_BUNDLES,
+     {"logistic", 3000, 600, 0, 0.02, 1, WITH_TWINS, {0}, 21}, 0.02, {.fits = 3}, 0},
     {"sparse ridge", REACHED_NEWTON_CG,
      {"squared-hinge", 400, 600, 0, 0.02, 0, WITH_WEIGHTS, {0}, 9}, 1e-3, {.fits = 2}, 0},
     {"screened path", REACHED_GROWTH | REACHED_SCREEN,
@@ -129,7 +132,8 @@ static unsigned reached_by(Solver *solver) {
     for (int i = solver_fields(solver, fields) - 1; i >= 0; i--) {
         const MetricState *metric = fields[i].data;
         if (strcmp(fields[i].name, "metric") == 0 && metric->covered > 0)
-            return 1U << metric->shape | (solver->now.gradient_screened ? REACHED_SCREEN : 0) |
+            return 1U << metric->shape | (metric->bundled ? REACHED_BUNDLES : 0) |
+                   (solver->now.gradient_screened ? REACHED_SCREEN : 0) |
                    (metric->shape != METRIC_DIAGONAL && isfinite(metric->rate) ? REACHED_SAMPLE
                                                                                : 0);
     }

@@ -1,0 +1,142 @@
+/* The methods for large sparse problems: bundles of similar columns, and dual ascent on replicas.
+ */
+#include "support/ranks.h"
+#include "synthetic.h"
+
+#include "solver/metric.h"
+#include "solver/state.h"
+
+enum { FEATURES = 600 };
+
+typedef struct {
+    double objective; /* by plain loops */
+    int steps;
+} Outcome;
+
+static Outcome fit(Synthetic *made, Comm *comm, SolverSettings settings, double lambda) {
+    pf_error error = {0};
+    Outcome outcome = {0};
+    double noise, *coefficients = POOL_NEW(&made->pool, double, made->size);
+    Problem *problem = problem_create(&made->spec, comm, &error);
+    Solver *solver = solver_create(problem, &settings, &error);
+    assert_true(solver_start(solver, lambda, &error));
+    for (; solver_report(solver).outcome == SOLVER_RUNNING; outcome.steps++)
+        assert_true(solver_step(solver, &error));
+    assert_int_equal(solver_report(solver).outcome, SOLVER_CONVERGED);
+    solver_coefficients(solver, coefficients);
+    outcome.objective = plain_objective(made, lambda, coefficients, &noise);
+    solver_destroy(solver);
+    problem_destroy(problem);
+    return outcome;
+}
+
+static double textbook_optimum(Synthetic *made, Comm *comm, double lambda) {
+    SolverSettings settings = {.method = METHOD_ACCELERATED, .tolerance = 1e-8, .certify = true};
+    return fit(made, comm, settings, lambda).objective;
+}
+
+static void check_bundles(Problem *problem, const Selection *selection, Pool *pool) {
+    int64_t count = selection->count, twins = 0;
+    double *x = POOL_NEW(pool, double, count),
+           *column = POOL_NEW(pool, double, count + TOTALS_ROOM);
+    Metric metric;
+    metric_reserve(&metric, problem, selection, pool);
+    metric.now.wants_bundles = true;
+    x[1] = x[count - 1] = 0.5;
+    Totals totals = problem_evaluate(problem, selection, 0, x, column);
+    metric_build(&metric, 0, x, &totals, 0);
+    assert_true(metric.now.bundled);
+    x[1] = x[count - 1] = 0;
+    for (int64_t i = 0; i < problem->matrix.rows; i++)
+        problem->curvature[i] += 0.05 * totals.curvature;
+    for (int64_t a = 0; a < count; a++) {
+        Seat seat = metric.bundling.seats[a];
+        twins += a % 2 == 1 && metric.bundling.seats[a + 1].first == seat.first;
+        x[a] = 1;
+        problem_hessian_times(problem, selection, 0, x, column);
+        x[a] = 0;
+        for (int k = 0; k < seat.size; k++) {
+            int32_t b = metric.bundling.members[seat.first + k];
+            assert_near(metric.entries[a * BUNDLE + k], column[b] * (a == b ? 1.001 : 1),
+                        1e-5 * column[a] + 1e-20);
+        }
+    }
+    assert_true(20 * twins >= 9 * count);
+}
+
+static void bundles_hold_twins_and_their_hessian(void **state) {
+    const unsigned traits[] = {WITH_WEIGHTS, WITH_NO_INTERCEPT};
+    for (int form = 0; form < 2; form++) {
+        pf_error error = {0};
+        Synthetic made;
+        Selection selection;
+        int64_t coordinates[FEATURES + 1];
+        synthetic_make(
+            &made,
+            &(Recipe){"logistic", 3000, FEATURES, 0, 0.02, 1, WITH_TWINS | traits[form], {0}, 1},
+            *state);
+        Problem *problem = problem_create(&made.spec, *state, &error);
+        for (int c = 0; c <= FEATURES; c++)
+            coordinates[c] = c;
+        selection_reserve(&selection, problem, FEATURES + 1, &made.pool);
+        selection_set(&selection, problem, coordinates, form ? FEATURES + 1 : FEATURES / 2 + 1);
+        check_bundles(problem, &selection, &made.pool);
+        selection_free(&selection);
+        problem_destroy(problem);
+        pool_free(&made.pool);
+    }
+}
+
+static void a_lasso_on_twins_reaches_the_optimum(void **state) {
+    const unsigned traits[] = {0, WITH_BOUNDS | WITH_PRIOR_MEAN | WITH_WEIGHTS};
+    for (int form = 0; form < 2; form++) {
+        Synthetic made;
+        synthetic_make(&made,
+                       &(Recipe){form ? "squared" : "logistic",
+                                 3000,
+                                 FEATURES,
+                                 0,
+                                 0.02,
+                                 1,
+                                 WITH_TWINS | traits[form],
+                                 {0},
+                                 2},
+                       *state);
+        Outcome outcome = fit(&made, *state, (SolverSettings){.tolerance = 1e-6}, 0.002);
+        assert_near(outcome.objective, textbook_optimum(&made, *state, 0.002),
+                    1e-6 * outcome.objective);
+        assert_true(outcome.steps < 60);
+        pool_free(&made.pool);
+    }
+}
+
+/* Newton's method would need several steps. */
+static void dual_ascent_finishes_on_any_threads(void **state) {
+    const char *const losses[] = {"logistic", "squared", "squared-hinge"};
+    const unsigned traits[] = {WITH_RAW_UNITS, WITH_WEIGHTS | WITH_OFFSET | WITH_PRIOR_MEAN,
+                               WITH_NO_INTERCEPT};
+    Comm *comm = *state;
+    int threads = comm->threads;
+    for (int form = 0; form < 3; form++) {
+        Synthetic made;
+        double lambda = form == 0 ? 0.003 : 1;
+        synthetic_make(
+            &made, &(Recipe){losses[form], 7000, 2 * FEATURES, 0, 0.015, 0, traits[form], {0}, 3},
+            comm);
+        double optimum = textbook_optimum(&made, comm, lambda);
+        for (comm->threads = 1; comm->threads <= (comm->size == 1 ? 3 : 2); comm->threads++) {
+            Outcome outcome = fit(&made, comm, (SolverSettings){.tolerance = 1e-6}, lambda);
+            assert_near(outcome.objective, optimum, 1e-6 * optimum);
+            assert_int_equal(outcome.steps, 1);
+        }
+        comm->threads = threads;
+        pool_free(&made.pool);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(bundles_hold_twins_and_their_hessian),
+                                       cmocka_unit_test(a_lasso_on_twins_reaches_the_optimum),
+                                       cmocka_unit_test(dual_ascent_finishes_on_any_threads)};
+    return cmocka_run_group_tests(tests, ranks_setup, ranks_teardown);
+}
