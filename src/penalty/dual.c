@@ -134,12 +134,13 @@ static double group_gap(const Dual *dual, Group group) {
 static double constrained_gap(const Dual *dual, double slack, double *best) {
     const Penalty *penalty = dual->penalty;
     double size = penalty->constraint.size, stiffness = larger(slack, 1e-200) / (2 * size * size);
-    double multiplier = prox_solve(&(Prox){.penalty = penalty,
-                                           .lambda = dual->lambda,
-                                           .point = dual->point,
-                                           .gradient = dual->gradient,
-                                           .stiffness = stiffness,
-                                           .result = best});
+    double multiplier = prox_multiplier(&(Prox){.penalty = penalty,
+                                                .lambda = dual->lambda,
+                                                .point = dual->point,
+                                                .gradient = dual->gradient,
+                                                .stiffness = stiffness,
+                                                .result = best},
+                                        0);
     double gap = slack - penalty_change(penalty, dual->lambda, dual->point, best);
     double largest_error = 0, error_squares = 0, excess = penalty_excess(penalty, best);
     for (int64_t c = penalty->intercepts; c < penalty->count; c++) {

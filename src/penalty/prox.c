@@ -127,8 +127,22 @@ static double excess_at(void *context, double multiplier) {
     return excess;
 }
 
+/* Where the gradient dwarfs the curvature, z jumps between one double μ and the next. What is
+ * missing then goes to the coordinates that would rise first. */
+static void fill_jump(const Prox *prox, double multiplier, double missing) {
+    const Penalty *penalty = prox->penalty;
+    for (int doublings = 0; doublings < 64 && missing > 0; doublings += 4) {
+        double below = multiplier - ldexp(DBL_EPSILON * fabs(multiplier), doublings);
+        for (int64_t c = penalty->intercepts; c < penalty->count && missing > 0; c++) {
+            double z = prox->result[c], risen = scalar_minimiser(scalar_at(prox, c, below));
+            prox->result[c] = clamp(risen, z, z + missing);
+            missing -= clamp(risen - z, 0, missing);
+        }
+    }
+}
+
 /* The search ends a rounding error below the sum; the freest coordinate takes up the rest. */
-static void complete_sum(const Prox *prox) {
+static void complete_sum(const Prox *prox, double multiplier) {
     const Penalty *penalty = prox->penalty;
     double missing = -penalty_excess(penalty, prox->result) * penalty->constraint.size;
     int64_t freest = -1;
@@ -143,6 +157,8 @@ static void complete_sum(const Prox *prox) {
     }
     if (freest >= 0 && missing < 1e-6 * most_room)
         prox->result[freest] += missing;
+    else if (missing > CONSTRAINT_TOLERANCE * penalty->constraint.size)
+        fill_jump(prox, multiplier, missing);
 }
 
 static double multiplier_scale(const Prox *prox) {
@@ -154,7 +170,7 @@ static double multiplier_scale(const Prox *prox) {
     return penalty->constraint.kind == CONSTRAINT_L2_BALL ? scale / size : scale;
 }
 
-double prox_solve_near(const Prox *prox, double hint) {
+double prox_multiplier(const Prox *prox, double hint) {
     ConstraintKind kind = prox->penalty->constraint.kind;
     if (kind == CONSTRAINT_NONE) {
         prox_blocks(prox, 0);
@@ -169,14 +185,14 @@ double prox_solve_near(const Prox *prox, double hint) {
         low = larger(least, low - reach);
         reach *= 4;
     }
-    double multiplier = root_above(excess_at, &search, low, high, CONSTRAINT_TOLERANCE);
-    if (kind == CONSTRAINT_SIMPLEX)
-        complete_sum(prox);
-    return multiplier;
+    return root_above(excess_at, &search, low, high, CONSTRAINT_TOLERANCE);
 }
 
 double prox_solve(const Prox *prox) {
-    return prox_solve_near(prox, 0);
+    double multiplier = prox_multiplier(prox, 0);
+    if (prox->penalty->constraint.kind == CONSTRAINT_SIMPLEX)
+        complete_sum(prox, multiplier);
+    return multiplier;
 }
 
 Pressure penalty_pressure(const Penalty *penalty, int64_t leader, const double *point,

@@ -64,8 +64,9 @@ typedef struct {
 
 /* Returns μ. */
 double prox_solve(const Prox *prox);
-/* The same, faster if μ is near `hint`; 0 is no hint. */
-double prox_solve_near(const Prox *prox, double hint);
+/* The same, but the result minimises the Lagrangian at μ and may fall short of a simplex's sum.
+ * Faster if μ is near `hint`; 0 is no hint. */
+double prox_multiplier(const Prox *prox, double hint);
 /* For one group's members only, at a given μ. */
 void prox_group(const Prox *prox, Group group, double multiplier);
 

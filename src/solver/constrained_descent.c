@@ -29,7 +29,7 @@ static double guess_multiplier(const Subproblem *model, double hint) {
     double *slope = model->scratch;
     for (int64_t a = 0; a < count; a++)
         slope[a] = subproblem_slope(model, a);
-    return prox_solve_near(&(Prox){model->penalty, model->lambda, model->z, slope,
+    return prox_multiplier(&(Prox){model->penalty, model->lambda, model->z, slope,
                                    model->pairs->diagonal, 1, slope + count},
                            hint);
 }

@@ -227,10 +227,24 @@ static void projections_match_the_textbook(void **state) {
                      check_projection);
 }
 
+static void check_long_steps(Case *test) {
+    for (int power = 8; power <= 40; power += 8) {
+        (void)prox_solve(&(Prox){test->penalty, test->lambda, test->point, test->gradient,
+                                 test->diagonal, pow(10, -power), test->result});
+        assert_true(plain_feasible(&test->made, test->result));
+    }
+}
+
+static void very_long_steps_stay_feasible(void **state) {
+    (void)state;
+    for_every_penalty(check_long_steps);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(value_is_the_stated_convex_one),
         cmocka_unit_test(no_feasible_point_beats_the_prox),
+        cmocka_unit_test(very_long_steps_stay_feasible),
         cmocka_unit_test(gap_obeys_fenchel_young),
         cmocka_unit_test(gap_closes_at_the_prox),
         cmocka_unit_test(projections_match_the_textbook),
