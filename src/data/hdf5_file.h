@@ -56,11 +56,12 @@ bool hdf5_read_roles(Reader *reader, Hdf5File *file, Range rows, pf_error *error
 /* Fills column_starts and row_starts of a CSC matrix, in one pass over its indices. */
 bool hdf5_count_rows(Reader *reader, Hdf5File *file, pf_error *error);
 /* Reads rows into a matrix of the file's form, whose row_starts are set; `first_entry` is where
- * they start in the file. Any thread may call it if hdf5_is_direct. */
+ * they start in the file. */
 bool hdf5_load(const Hdf5File *file, Range rows, int64_t first_entry, const Matrix *matrix,
-               pf_error *error);
+               int threads, pf_error *error);
 /* What all the values are likely to hold; `*complete` if it is certain. */
 bool hdf5_sample(const Hdf5File *file, Content *content, bool *complete, pf_error *error);
+/* Whether threads may each load rows of their own at full speed. */
 bool hdf5_is_direct(const Hdf5File *file);
 /* Reads a part of indptr, and checks that it does not fall or leave the entries. */
 bool hdf5_read_starts(const Hdf5File *file, Range part, int64_t *starts, pf_error *error);

@@ -1,6 +1,6 @@
 /* HDF5 files. A row's position is its number plus the entries before it, so even ranges of
  * positions balance the work. Plain arrays are read by every thread, around the library. Any other
- * is read on the calling thread, a stripe of rows at a time, which the threads then share.
+ * is loaded a stripe of rows at a time, which the threads then share.
  * A file that already has the best form is read straight into the final matrix. */
 #include "data/converted.h"
 #include "data/hdf5_file.h"
@@ -126,7 +126,7 @@ static void rebase_starts(const int64_t *starts, const Matrix *matrix) {
 
 /* Into their place in the whole matrix, or else into the scratch. */
 static bool load_rows(const Reading *reading, Range rows, RowScratch *scratch, Matrix *matrix,
-                      pf_error *error) {
+                      int threads, pf_error *error) {
     Range part = {rows.begin - reading->span.begin, rows.end - reading->span.begin};
     const int64_t *starts = reading->starts ? reading->starts + part.begin : NULL;
     if (reading->whole) {
@@ -136,7 +136,7 @@ static bool load_rows(const Reading *reading, Range rows, RowScratch *scratch, M
             return false;
         rebase_starts(starts, matrix);
     }
-    return hdf5_load(reading->file, rows, starts ? starts[0] : 0, matrix, error);
+    return hdf5_load(reading->file, rows, starts ? starts[0] : 0, matrix, threads, error);
 }
 
 static bool check_indices(Worker *worker, Block *block) {
@@ -190,15 +190,12 @@ static bool make_block(Worker *worker, const Reading *reading, Range rows, Block
     if (reading->stripe)
         block->numbers = matrix_rows(reading->stripe, (Range){rows.begin - reading->rows.begin,
                                                               rows.end - reading->rows.begin});
-    else if (!load_rows(reading, rows, &worker->scratch, &block->numbers, &worker->error))
+    else if (!load_rows(reading, rows, &worker->scratch, &block->numbers, 1, &worker->error))
         return block_fail(block, -1);
-    /* Checksums that another program has repacked can only be read on the calling thread. */
-    const ForeignArray *checksums =
-        file->checksums && file->checksums->is_direct ? file->checksums : NULL;
     if (file->form.sparse && !check_indices(worker, block))
         return false;
-    int64_t damaged = checksums || reading->whole
-                          ? hdf5_verify(checksums, &block->numbers, rows.begin, &block->hash,
+    int64_t damaged = file->checksums || reading->whole
+                          ? hdf5_verify(file->checksums, &block->numbers, rows.begin, &block->hash,
                                         &worker->lines, &worker->error)
                           : -1;
     if (damaged != -1)
@@ -227,22 +224,33 @@ static void read_own_rows(Worker *worker, int count, void *context) {
     }
 }
 
+/* A stripe that lies in the whole matrix costs no memory. Any other is a small part of the span. */
 static int64_t stripe_positions(const Reading *reading) {
     const Hdf5File *file = reading->file;
+    int64_t all = size_of(reading, reading->span), row = (int64_t)file->form.columns + 1;
     if (!file->by_columns)
         return STRIPE_POSITIONS;
-    if (file->form.sparse && reading->whole)
-        return size_of(reading, reading->span);
-    return max_count(STRIPE_POSITIONS, file->form.sparse
-                                           ? size_of(reading, reading->span) / CSC_STRIPES + 1
-                                           : FEWEST_TRANSPOSED_ROWS * (int64_t)file->form.columns);
+    if (file->form.sparse)
+        return reading->whole ? all : max_count(STRIPE_POSITIONS, all / CSC_STRIPES + 1);
+    int64_t affordable = reading->whole ? all : max_count(all / 32, FEWEST_TRANSPOSED_ROWS * row);
+    return max_count(STRIPE_POSITIONS, min_count(affordable, FOREIGN_TRANSPOSED_RUN * row));
+}
+
+/* The first rows of `rest`, up to the end of a band of chunks. */
+static Range next_stripe(const Reading *reading, Range rest) {
+    const Hdf5File *file = reading->file;
+    int64_t band = file->form.sparse  ? 1
+                   : file->by_columns ? file->values->band_columns
+                                      : file->values->band_rows;
+    int64_t end = row_after(reading, rest, stripe_positions(reading));
+    return (Range){rest.begin, min_count((end + band - 1) / band * band, rest.end)};
 }
 
 /* The same on every rank, and false where blocks would be changed or copied after all. */
 static bool has_best_form(const Reader *reader, const Hdf5File *file, pf_error *error) {
     Content content;
     bool complete;
-    if (reader->model || reader->path_count > 1 || reader->missing != MISSING_REFUSE ||
+    if (reader->batched || reader->path_count > 1 || reader->missing != MISSING_REFUSE ||
         file->column_map || !hdf5_sample(file, &content, &complete, error))
         return false;
     Form own = file->form, best = form_for(own.rows, own.columns, content, FINAL_DENSE_ALLOWANCE);
@@ -270,10 +278,9 @@ static bool read_rows(Reader *reader, Reading *reading, pf_error *error) {
     Matrix stripe;
     reading->stripe = hdf5_is_direct(file) ? NULL : &stripe;
     for (Range rest = reading->span; rest.begin < rest.end && reader->halt_at == INT64_MAX;) {
-        Range rows = {rest.begin, reading->stripe
-                                      ? row_after(reading, rest, stripe_positions(reading))
-                                      : rest.end};
-        if (reading->stripe && !load_rows(reading, rows, &scratch, &stripe, error))
+        Range rows = reading->stripe ? next_stripe(reading, rest) : rest;
+        if (reading->stripe &&
+            !load_rows(reading, rows, &scratch, &stripe, reader->comm->threads, error))
             break;
         reading->rows = rows;
         workers_run(reader, workers_for(reader, size_of(reading, rows), block_positions(file)),

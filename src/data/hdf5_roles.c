@@ -224,21 +224,6 @@ static bool decode_categories(const Hdf5File *file, const ForeignArray *categori
     return true;
 }
 
-static bool read_numbers(const ForeignArray *array, bool lies_across, int width, Range rows,
-                         double *values, Pool *pool, pf_error *error) {
-    if (!lies_across)
-        return foreign_read(array, rows, (Range){0, width}, FIELD_REAL, values, error);
-    int64_t count = rows.end - rows.begin;
-    double *across = POOL_NEW(pool, double, count *width);
-    if (!pool_check(pool, error) ||
-        !foreign_read(array, (Range){0, width}, rows, FIELD_REAL, across, error))
-        return false;
-    for (int64_t i = 0; i < count; i++)
-        for (int k = 0; k < width; k++)
-            values[i * width + k] = across[k * count + i];
-    return true;
-}
-
 static bool apply_mask(const ForeignArray *mask, Range rows, double *values, Pool *pool,
                        pf_error *error) {
     uint8_t *missing = POOL_NEW(pool, uint8_t, rows.end - rows.begin);
@@ -268,10 +253,11 @@ static bool read_role(const Hdf5File *file, const RoleArrays *arrays, Column *co
     const ForeignArray *array = arrays->values;
     bool across = array->rows != file->form.rows ||
                   (file->by_columns && array->columns == array->rows && !file->form.sparse);
+    Range each = {0, column->width};
     Pool pool = {0};
-    bool well = array->is_text
-                    ? read_texts(file, array, across, column, rows, values, error)
-                    : read_numbers(array, across, column->width, rows, values, &pool, error);
+    bool well = array->is_text ? read_texts(file, array, across, column, rows, values, error)
+                               : foreign_load(array, across ? each : rows, across ? rows : each,
+                                              across, FIELD_REAL, values, 1, error);
     well = well &&
            verify(file, arrays->checksums,
                   role_matrix(values, rows.end - rows.begin, column->width), rows.begin, error) &&

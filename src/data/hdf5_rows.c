@@ -2,9 +2,10 @@
 #include "data/converted.h"
 #include "data/hdf5_file.h"
 
+#include <omp.h>
 #include <string.h>
 
-enum { PIECE_ENTRIES = 1 << 18, TILE = 32, SAMPLES = 32, SAMPLE_VALUES = 1 << 13 };
+enum { PIECE_ENTRIES = 1 << 18, SAMPLES = 32, SAMPLE_VALUES = 1 << 13 };
 
 bool hdf5_is_direct(const Hdf5File *file) {
     return !file->by_columns && (file->form.type == VALUE_ONE || file->values->is_direct) &&
@@ -21,14 +22,19 @@ bool hdf5_read_starts(const Hdf5File *file, Range part, int64_t *starts, pf_erro
     return true;
 }
 
-static bool load_entries(const Hdf5File *file, Range entries, const Matrix *matrix,
+static bool load_list(const ForeignArray *array, Range part, FieldType type, void *values,
+                      int threads, pf_error *error) {
+    return foreign_load(array, part, ONLY_COLUMN, false, type, values, threads, error);
+}
+
+static bool load_entries(const Hdf5File *file, Range entries, const Matrix *matrix, int threads,
                          pf_error *error) {
     int64_t first = matrix->row_starts[0];
-    return foreign_read(file->indices, entries, ONLY_COLUMN, FIELD_INT32,
-                        (int32_t *)matrix->indices + first, error) &&
+    return load_list(file->indices, entries, FIELD_INT32, (int32_t *)matrix->indices + first,
+                     threads, error) &&
            (matrix->type == VALUE_ONE ||
-            foreign_read(file->values, entries, ONLY_COLUMN, field_for(matrix->type),
-                         (char *)matrix->values + first * value_size(matrix->type), error));
+            load_list(file->values, entries, field_for(matrix->type),
+                      (char *)matrix->values + first * value_size(matrix->type), threads, error));
 }
 
 bool hdf5_count_rows(Reader *reader, Hdf5File *file, pf_error *error) {
@@ -44,7 +50,7 @@ bool hdf5_count_rows(Reader *reader, Hdf5File *file, pf_error *error) {
     for (int64_t first = 0; first < form.entries; first += PIECE_ENTRIES) {
         Range piece = {first, min_count(first + PIECE_ENTRIES, form.entries)};
         if (!reader_goes_on(reader, 0) ||
-            !foreign_read(file->indices, piece, ONLY_COLUMN, FIELD_INT64, rows, error))
+            !load_list(file->indices, piece, FIELD_INT64, rows, reader->comm->threads, error))
             return false;
         for (int64_t i = 0; i < piece.end - first; i++) {
             if (rows[i] < 0 || rows[i] >= form.rows)
@@ -60,70 +66,72 @@ bool hdf5_count_rows(Reader *reader, Hdf5File *file, pf_error *error) {
     return true;
 }
 
-/* One pass over all of a CSC matrix, keeping the entries of `rows`. */
-static bool gather_columns(const Hdf5File *file, Range rows, const Matrix *matrix, Pool *pool,
-                           pf_error *error) {
-    int64_t *next = POOL_NEW(pool, int64_t, matrix->rows),
-            *owners = POOL_NEW(pool, int64_t, PIECE_ENTRIES);
-    double *values = POOL_NEW(pool, double, PIECE_ENTRIES);
-    if (!pool_check(pool, error))
-        return false;
-    memcpy(next, matrix->row_starts, (size_t)matrix->rows * sizeof *next);
-    int32_t column = 0;
-    for (int64_t first = 0; first < file->form.entries; first += PIECE_ENTRIES) {
-        Range piece = {first, min_count(first + PIECE_ENTRIES, file->form.entries)};
-        if (!foreign_read(file->indices, piece, ONLY_COLUMN, FIELD_INT64, owners, error) ||
-            !foreign_read(file->values, piece, ONLY_COLUMN, FIELD_REAL, values, error))
-            return false;
-        for (int64_t i = 0; i < piece.end - first; i++) {
-            while (file->column_starts[column + 1] <= first + i)
-                column++;
-            if (owners[i] < rows.begin || owners[i] >= rows.end)
+/* A run of a CSC matrix's entries, on its way into the rows of `matrix`. */
+typedef struct {
+    Range entries;
+    int32_t first_column;
+    int64_t *owners; /* each entry's row in the file */
+    void *values;    /* in the matrix's type */
+    int64_t *next;   /* for each row of the matrix, its first free entry */
+} ColumnRun;
+
+/* Moves the entries of `own`, among the matrix's rows from `first_row` on. False if one overflows.
+ */
+static bool scatter(const Hdf5File *file, ColumnRun run, Matrix matrix, int64_t first_row,
+                    Range own) {
+    int64_t at = run.entries.begin;
+    for (int32_t column = run.first_column; at < run.entries.end; column++)
+        for (int64_t end = min_count(file->column_starts[column + 1], run.entries.end); at < end;
+             at++) {
+            int64_t i = at - run.entries.begin, row = run.owners[i] - first_row;
+            if (row < own.begin || row >= own.end)
                 continue;
-            int64_t row = owners[i] - rows.begin, entry = next[row]++;
-            if (entry >= matrix->row_starts[row + 1])
-                return fail(error, "%s changed while it was being read", file->path);
-            ((int32_t *)matrix->indices)[entry] = column;
-            value_put(matrix->type, matrix->values, entry, values[i]);
+            int64_t entry = run.next[row]++;
+            if (entry >= matrix.row_starts[row + 1])
+                return false;
+            ((int32_t *)matrix.indices)[entry] = column;
+            value_put(matrix.type, matrix.values, entry, value_at(matrix.type, run.values, i));
         }
-    }
     return true;
 }
 
-/* A few columns at a time, so that both sides of the transposition stay in cache. */
-static bool transpose_columns(const Hdf5File *file, Range rows, const Matrix *matrix, Pool *pool,
-                              pf_error *error) {
-    int64_t band = min_count(max_count(PIECE_ENTRIES / matrix->rows, TILE), matrix->columns);
-    double *values = POOL_NEW(pool, double, band * matrix->rows);
-    if (!pool_check(pool, error))
-        return false;
-    for (int64_t first = 0; first < matrix->columns; first += band) {
-        Range columns = {first, min_count(first + band, matrix->columns)};
-        if (!foreign_read(file->values, columns, rows, FIELD_REAL, values, error))
-            return false;
-        for (int64_t tile = first; tile < columns.end; tile += TILE)
-            for (int64_t row = 0; row < matrix->rows; row++)
-                for (int64_t j = tile; j < min_count(tile + TILE, columns.end); j++)
-                    value_put(matrix->type, matrix->values, row * matrix->columns + j,
-                              values[(j - first) * matrix->rows + row]);
+/* One pass over all of a CSC matrix, keeping the entries of `rows`. Each thread fills some rows. */
+static bool gather_columns(const Hdf5File *file, Range rows, const Matrix *matrix, int threads,
+                           pf_error *error) {
+    Pool pool = {0};
+    ColumnRun run = {.owners = POOL_NEW(&pool, int64_t, PIECE_ENTRIES),
+                     .values = POOL_NEW(&pool, double, PIECE_ENTRIES),
+                     .next = POOL_NEW(&pool, int64_t, matrix->rows)};
+    bool well = pool_check(&pool, error);
+    if (well)
+        memcpy(run.next, matrix->row_starts, (size_t)matrix->rows * sizeof *run.next);
+    for (int64_t first = 0; well && first < file->form.entries; first += PIECE_ENTRIES) {
+        run.entries = (Range){first, min_count(first + PIECE_ENTRIES, file->form.entries)};
+        while (file->column_starts[run.first_column + 1] <= first)
+            run.first_column++;
+        if (!load_list(file->indices, run.entries, FIELD_INT64, run.owners, threads, error) ||
+            !load_list(file->values, run.entries, field_for(matrix->type), run.values, threads,
+                       error))
+            break;
+#pragma omp parallel num_threads(threads) reduction(&& : well)
+        well = scatter(file, run, *matrix, rows.begin,
+                       range_part(matrix->rows, omp_get_num_threads(), omp_get_thread_num()));
     }
-    return true;
+    pool_free(&pool);
+    return well ? !failed(error) : fail(error, "%s changed while it was being read", file->path);
 }
 
 bool hdf5_load(const Hdf5File *file, Range rows, int64_t first_entry, const Matrix *matrix,
-               pf_error *error) {
-    if (file->by_columns) {
-        Pool pool = {0};
-        bool well = (file->form.sparse ? gather_columns : transpose_columns)(file, rows, matrix,
-                                                                             &pool, error);
-        pool_free(&pool);
-        return well;
-    }
+               int threads, pf_error *error) {
+    if (file->form.sparse && file->by_columns)
+        return gather_columns(file, rows, matrix, threads, error);
     if (file->form.sparse)
         return load_entries(file, (Range){first_entry, first_entry + matrix_entries(matrix)},
-                            matrix, error);
-    return foreign_read(file->values, rows, (Range){0, matrix->columns}, field_for(matrix->type),
-                        (void *)matrix->values, error);
+                            matrix, threads, error);
+    Range features = {0, matrix->columns};
+    return foreign_load(file->values, file->by_columns ? features : rows,
+                        file->by_columns ? rows : features, file->by_columns,
+                        field_for(matrix->type), (void *)matrix->values, threads, error);
 }
 
 /* The shape is known; the type and the share of zeros come from runs spread over the values. */

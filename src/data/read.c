@@ -85,10 +85,12 @@ DataStream *data_stream_open(const char *const *paths, int path_count, const pf_
                              const Schema *schema, ReadPurpose purpose, Comm *comm,
                              Monitor *monitor, pf_error *error) {
     DataStream *stream = calloc(1, sizeof *stream);
-    if (stream)
+    if (stream) {
         stream->reader = reader_for(paths, path_count, options, schema, purpose, comm, monitor);
-    else
+        stream->reader.batched = true;
+    } else {
         (void)fail(error, "out of memory");
+    }
     if (comm_agree(comm, error) && stream && reader_open(&stream->reader, error))
         return stream;
     data_stream_close(stream);

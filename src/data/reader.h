@@ -94,6 +94,7 @@ struct Reader {
     const pf_options *options;
     const Schema *model; /* or NULL */
     ReadPurpose purpose;
+    bool batched;  /* the rows are handed out a part at a time */
     bool sampling; /* to describe the data: nothing that a fit would need is demanded */
     MissingPolicy missing;
     Comm *comm;

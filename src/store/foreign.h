@@ -33,8 +33,9 @@ typedef struct {
     int64_t rows, columns; /* 1 where there is no such dimension */
     bool is_text, is_integer;
     FieldType exact_type; /* FIELD_BYTE, FIELD_FLOAT or FIELD_REAL: the first to hold its type */
-    bool is_direct;       /* read without HDF5, so from any thread */
+    bool is_direct;       /* read without HDF5, so by many threads at once */
     bool is_unwritten;    /* every element has the fill value */
+    int64_t band_rows, band_columns; /* reads are cheapest if they end at multiples of these */
 } ForeignArray;
 
 /* An array of numbers or texts in at most two dimensions. It lives as long as the file. */
@@ -42,9 +43,16 @@ ForeignArray *foreign_array(Foreign *file, const char *path, pf_error *error);
 /* Says that it will be read a band of columns at a time, not a band of rows. */
 void foreign_expect_columns(ForeignArray *array);
 
-/* Row-major. Integers that `type` cannot hold are clamped, and R's NA becomes NaN. */
+/* Row-major. Integers that `type` cannot hold are clamped, and R's NA becomes NaN. Any thread may
+ * call it. */
 bool foreign_read(const ForeignArray *array, Range rows, Range columns, FieldType type,
                   void *values, pf_error *error);
+/* The same on up to `threads`, and column-major if `transposed`, which is for reals and bytes. */
+bool foreign_load(const ForeignArray *array, Range rows, Range columns, bool transposed,
+                  FieldType type, void *values, int threads, pf_error *error);
+/* The values of a row that a transposing load reads at once. No power of two, for the cache. */
+enum { FOREIGN_TRANSPOSED_RUN = 4160 };
+
 char **foreign_read_texts(const ForeignArray *array, Range rows, Range columns, Pool *pool,
                           pf_error *error);
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { LZF_FILTER = 32000, MOST_EXPANSION = 88 /* 3 bytes give at most 264 */ };
+enum { MOST_EXPANSION = 88 /* 3 bytes give at most 264 */ };
 
 /* A control byte below 32 precedes that many literal bytes and one more. Any other holds a length
  * in 3 bits, continued in the next byte if they are 7, and the top of a distance back. */

@@ -19,6 +19,20 @@ typedef enum {
     ELEMENT_OTHER /* only HDF5 can convert it */
 } Element;
 
+static inline int64_t element_size(Element element) {
+    static const int64_t sizes[] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 0};
+    return sizes[element];
+}
+
+static inline Element element_for(FieldType type) {
+    static const Element elements[] = {[FIELD_REAL] = ELEMENT_F64,
+                                       [FIELD_FLOAT] = ELEMENT_F32,
+                                       [FIELD_INT32] = ELEMENT_I32,
+                                       [FIELD_INT64] = ELEMENT_I64,
+                                       [FIELD_BYTE] = ELEMENT_U8};
+    return elements[type];
+}
+
 typedef struct OpenArray {
     ForeignArray facts; /* first, so that either pointer gives the other */
     Foreign *file;
@@ -28,6 +42,10 @@ typedef struct OpenArray {
     Element element;
     int64_t offset; /* in the file, if direct */
     double na;      /* the integer that R writes for NA, else 0 */
+    int64_t chunk[2];
+    bool has_known_chunks; /* they may be shuffled, then packed, and have no other filter */
+    bool is_shuffled;
+    H5Z_filter_t packer; /* 0, deflate or LZF */
 } OpenArray;
 
 struct Foreign {
@@ -41,5 +59,11 @@ struct Foreign {
 /* Opens the data set that `path` is, or is a member of. Negative if there is none. */
 hid_t foreign_open_set(Foreign *file, const char *path, const char **set_path, const char **member);
 
+/* Clamps what the type cannot hold. */
+void foreign_convert(Element element, const void *raw, int64_t count, FieldType type, void *target);
+/* Turns R's NA among converted values into NaN. */
+void foreign_mark_missing(const OpenArray *array, FieldType type, void *values, int64_t count);
+
+enum { LZF_FILTER = 32000 };
 /* Lets HDF5 read h5py's LZF filter. */
 void foreign_register_lzf(void);

@@ -126,6 +126,75 @@ static void every_layout_gives_the_same_rows(void **state) {
     }
 }
 
+/* Chunks that overhang the array, under each set of filters; those of the last rows are unwritten.
+ */
+static void put_chunked(hid_t file, bool transposed, int filters, hsize_t rows, hsize_t written) {
+    enum { COLUMNS = 37 };
+    hsize_t extent[2], chunk[2], part[2];
+    extent[transposed] = rows, chunk[transposed] = 700, part[transposed] = written;
+    extent[!transposed] = part[!transposed] = COLUMNS, chunk[!transposed] = 5;
+    int32_t *values = calloc(written * COLUMNS, sizeof *values), fill = -7;
+    for (hsize_t i = 0; i < written; i++)
+        for (hsize_t j = 0; j < COLUMNS; j++)
+            values[transposed ? j * written + i : i * COLUMNS + j] = (int32_t)(100 * i + j + 1);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE), type = H5T_NATIVE_INT32;
+    assert_true((H5Pset_chunk(creation, 2, chunk) | H5Pset_fill_value(creation, type, &fill)) >= 0);
+    assert_true(!(filters & 1) || H5Pset_shuffle(creation) >= 0);
+    assert_true(!(filters & 2) || H5Pset_deflate(creation, 1) >= 0);
+    assert_true(!(filters & 4) || H5Pset_fletcher32(creation) >= 0);
+    hid_t space = H5Screate_simple(2, extent, NULL), memory = H5Screate_simple(2, part, NULL);
+    hid_t set = H5Dcreate2(file, "X", type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    assert_true(H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){0, 0}, NULL, part, NULL) >=
+                0);
+    assert_true(H5Dwrite(set, type, memory, space, H5P_DEFAULT, values) >= 0);
+    assert_true((H5Dclose(set) | H5Pclose(creation) | H5Sclose(memory) | H5Sclose(space)) >= 0);
+    put(file, "y", (Array){rows, 0, type, false}, type, NULL);
+    free(values);
+}
+
+static void chunks_are_decoded_as_hdf5_wrote_them(void **state) {
+    enum { ROWS = 5000, WRITTEN = 4000 };
+    for (int layout = 0; layout < 16; layout++) {
+        hid_t file = begin(*state);
+        if (file >= 0)
+            put_chunked(file, layout & 1, layout >> 1, ROWS, WRITTEN);
+        end(*state, file);
+        pf_data *data = must_read(*state, "data.h5", "");
+        int64_t wrong = 0;
+        for (int64_t i = 0, row = data->first_row; i < data->matrix.rows; i++, row++)
+            for (int32_t j = 0; j < data->matrix.columns; j++)
+                wrong += feature_value(&data->matrix, i, j) !=
+                         (row < WRITTEN ? (double)(100 * row + j + 1) : -7);
+        assert_true(data->total_rows == ROWS && wrong == 0);
+        data_destroy(data);
+    }
+}
+
+static void a_damaged_chunk_is_an_error(void **state) {
+    hid_t file = begin(*state);
+    if (file >= 0) {
+        put_chunked(file, false, 3, 5000, 5000);
+        hid_t set = H5Dopen2(file, "X", H5P_DEFAULT);
+        assert_true(H5Dwrite_chunk(set, H5P_DEFAULT, 0, (hsize_t[]){4200, 10}, 8, "no zlib") >= 0);
+        assert_true(H5Dclose(set) >= 0);
+    }
+    end(*state, file);
+    expect_reading(*state, "data.h5", "", "!damaged or truncated: cannot read /X");
+}
+
+/* NumPy rounds small negative values to −0, whose bits differ from those of 0. */
+static void a_model_recognises_its_data(void **state) {
+    hid_t file = begin(*state);
+    PUT(file, "X", H5T_NATIVE_DOUBLE, 3, 2, 0.1, -0.0, 0.2, 0.3, 0.4, 0.5);
+    PUT(file, "y", H5T_NATIVE_DOUBLE, 3, 0, 1, 2, 3);
+    end(*state, file);
+    pf_data *data = must_read(*state, "data.h5", "");
+    pf_data *again = read_files(*state, "data.h5", "", &data->schema, &(pf_error){0});
+    assert_int_equal(data_fingerprint(again, *state), data_fingerprint(data, *state));
+    data_destroy(again);
+    data_destroy(data);
+}
+
 static void ranks_get_even_shares_of_the_entries(void **state) {
     Comm *comm = *state;
     enum { ROWS = 600, HEAVY = 60, COLUMNS = 50, ENTRIES = HEAVY * COLUMNS };
@@ -244,6 +313,9 @@ static void a_matrix_beyond_memory_is_refused_unread(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_layout_gives_the_same_rows),
+                                       cmocka_unit_test(chunks_are_decoded_as_hdf5_wrote_them),
+                                       cmocka_unit_test(a_damaged_chunk_is_an_error),
+                                       cmocka_unit_test(a_model_recognises_its_data),
                                        cmocka_unit_test(ranks_get_even_shares_of_the_entries),
                                        cmocka_unit_test(anndata_columns_and_names),
                                        cmocka_unit_test(marks_orient_a_square_matrix),
