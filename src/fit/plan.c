@@ -1,32 +1,24 @@
 #include "fit/plan.h"
 
 #include "base/range.h"
-#include "fit/choices.h"
-#include "fit/resources.h"
 
-#include <math.h>
-#include <string.h>
+enum { MOST_RANKS = 1 << 24 };
 
-enum { MOST_RANKS = 1 << 24, DEFAULT_JOB_SECONDS = 12 * 3600 };
-
-static bool complete_request(PlanRequest *request, const pf_options *options, pf_error *error) {
-    request->nodes = (int)max_count(request->nodes, 1);
-    request->ranks_per_node = (int)max_count(request->ranks_per_node, 1);
-    if ((int64_t)request->nodes * request->ranks_per_node > MOST_RANKS)
+static bool check_request(const pf_options *options, pf_error *error) {
+    if (options->nodes > MOST_RANKS / options->ranks_per_node)
         return fail_usage(error, "--nodes times --ranks-per-node must be at most %d", MOST_RANKS);
+    if (options->slurm && !options->output)
+        return fail_usage(error, "the job script needs the model's name: add -o MODEL.h5");
     if (options->slurm && options->restart)
         return fail_usage(error,
                           "a script with --restart would start over each time it is submitted; "
                           "leave it out, and submit once as: sbatch SCRIPT --restart");
-    if (!request->launcher)
-        request->launcher = "srun";
-    if (strcmp(request->launcher, "srun") != 0 && strcmp(request->launcher, "mpirun") != 0)
-        return fail_usage(error, "--launcher must be srun or mpirun");
-    if (!(request->job_seconds > 0))
-        request->job_seconds = options->time_limit > 0 && isfinite(options->time_limit)
-                                   ? options->time_limit + 3 * PLAN_WARNING_SECONDS
-                                   : DEFAULT_JOB_SECONDS;
     return true;
+}
+
+static bool means_cross_validation(const pf_options *options) {
+    return options->cv || options->fold_column || options->fold_predictions ||
+           options_given(options, "folds") || options_given(options, "metric");
 }
 
 /* Counting the classes would take a pass over the data. */
@@ -44,17 +36,17 @@ static bool plan_loss(Loss *loss, const Choices *choices, const pf_options *opti
     return true;
 }
 
-bool plan_job(const char *const *paths, int path_count, const pf_options *options,
-              const PlanRequest *request, Plan *plan, pf_error *error) {
-    *plan = (Plan){.request = *request, .threads = (int)options->threads};
+bool plan_job(const char *const *paths, int path_count, const pf_options *options, Plan *plan,
+              pf_error *error) {
+    *plan = (Plan){.options = options, .cross_validate = means_cross_validation(options)};
     Choices choices;
     ProblemSpec spec = {.intercept = !options->no_intercept};
-    if (!complete_request(&plan->request, options, error) ||
-        !choices_make(&choices, options, request->cross_validate, error) ||
+    if (!check_request(options, error) ||
+        !choices_make(&choices, options, plan->cross_validate, error) ||
         !plan_loss(&spec.loss, &choices, options, error) ||
         !data_describe(paths, path_count, options, &plan->data, error))
         return false;
-    plan->ranks = plan->request.nodes * plan->request.ranks_per_node;
+    plan->ranks = (int)(options->nodes * options->ranks_per_node);
 
     const DataSummary *data = &plan->data;
     Matrix share = {.rows = range_part(data->rows, plan->ranks, 0).end,
@@ -66,19 +58,17 @@ bool plan_job(const char *const *paths, int path_count, const pf_options *option
     spec.matrix = &share;
     spec.total_rows = data->rows;
     spec.standardize = choices.standardize;
-    spec.weights = options->weights || options->trials || request->cross_validate ? &given : NULL;
+    spec.weights = options->weights || options->trials ? &given : NULL;
     spec.offset = options->offset || options->exposure ? &given : NULL;
     spec.penalty = (PenaltyTerms){.l1_ratio = choices.l1_ratio,
                                   .group_classes = options->group_classes,
                                   .constraint = choices.constraint,
                                   .covariance = options->prior_covariance ? &given : NULL};
 
-    Comm layout = {.size = plan->ranks, .threads = (int)max_count(plan->threads, 1)};
-    Footprint need = resources_footprint(&spec, entries, data->sparse, &layout);
-    plan->data_bytes = need.data;
-    plan->solver_bytes = need.solver;
-    plan->program_bytes = need.program;
-    plan->rank_bytes = need.data + need.solver + need.program;
-    plan->node_bytes = plan->rank_bytes * plan->request.ranks_per_node;
+    Comm layout = {.size = plan->ranks, .threads = (int)max_count(options->threads, 1)};
+    Workload work = {.spec = &spec, .entries = entries, .sparse = data->sparse, .comm = &layout};
+    plan->need = resources_footprint(work, options, &choices,
+                                     plan->cross_validate ? (int)options->folds : 0);
+    plan->node_bytes = footprint_total(plan->need) * (double)options->ranks_per_node;
     return true;
 }

@@ -12,21 +12,32 @@ static const unsigned char job_script[] = {
 #include "job_script.inc"
     0};
 
+/* SLURM's warning comes at most this long before the time limit. */
+enum { WARNING_SECONDS = 300, DEFAULT_JOB_SECONDS = 12 * 3600 };
+
+static double job_seconds(const pf_options *options) {
+    if (options->job_time > 0)
+        return options->job_time;
+    return options->time_limit > 0 && isfinite(options->time_limit)
+               ? options->time_limit + 3 * WARNING_SECONDS
+               : DEFAULT_JOB_SECONDS;
+}
+
 static void write_resources(FILE *out, const Plan *plan) {
-    const PlanRequest *request = &plan->request;
-    fprintf(out, "#SBATCH --nodes=%d\n#SBATCH --ntasks-per-node=%d\n", request->nodes,
-            request->ranks_per_node);
-    if (plan->threads > 0)
-        fprintf(out, "#SBATCH --cpus-per-task=%d\n", plan->threads);
+    const pf_options *options = plan->options;
+    fprintf(out, "#SBATCH --nodes=%d\n#SBATCH --ntasks-per-node=%d\n", (int)options->nodes,
+            (int)options->ranks_per_node);
+    if (options->threads > 0)
+        fprintf(out, "#SBATCH --cpus-per-task=%d\n", (int)options->threads);
     else
         fputs("#SBATCH --exclusive\n", out);
     /* With room for a larger support than was guessed, and for the launcher. */
-    double bytes = 1.15 * plan->node_bytes + plan->solver_bytes * request->ranks_per_node;
+    double bytes = 1.15 * plan->node_bytes + plan->need.solver * (double)options->ranks_per_node;
     fprintf(out, "#SBATCH --mem=%.0fM\n", ceil(bytes / (1 << 20)) + 256);
 
-    double minutes = ceil(request->job_seconds / 60);
+    double minutes = ceil(job_seconds(options) / 60);
     fprintf(out, "#SBATCH --time=%.0f:%02.0f:00\n", floor(minutes / 60), fmod(minutes, 60));
-    fprintf(out, "#SBATCH --signal=B:USR1@%.0f\n", smaller(PLAN_WARNING_SECONDS, 60 * minutes / 4));
+    fprintf(out, "#SBATCH --signal=B:USR1@%.0f\n", smaller(WARNING_SECONDS, 60 * minutes / 4));
 }
 
 char *plan_script(const Plan *plan, const char *const *command, int word_count, Pool *pool) {
@@ -39,7 +50,7 @@ char *plan_script(const Plan *plan, const char *const *command, int word_count, 
         return NULL;
     fprintf(out, "%.*s", (int)(job - script), script);
     write_resources(out, plan);
-    fprintf(out, "launcher=%s\ncommand=(", plan->request.launcher);
+    fprintf(out, "launcher=%s\ncommand=(", plan->options->launcher);
     for (int i = 0; i < word_count; i++) {
         const char *word = shell_quote(command[i], pool);
         fprintf(out, "%s%s", i > 0 ? " " : "", word ? word : "");

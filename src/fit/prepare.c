@@ -137,7 +137,9 @@ bool run_prepare(Run *run, bool cross_validate) {
         (cross_validate && !assign_folds(run)))
         return false;
 
-    bool prepared = pool_check(&run->pool, run->error) && prepare_locally(run);
+    bool prepared =
+        pool_check(&run->pool, run->error) && prepare_locally(run) &&
+        resources_check_job(&run->spec, options, &run->choices, run->folds.count, comm, run->error);
     bool resumes = claim_files(run);
     double on_any_rank[] = {failed(run->error), resumes, run->data->offset != NULL,
                             (double)matrix_entries(&run->data->matrix)};
@@ -147,8 +149,6 @@ bool run_prepare(Run *run, bool cross_validate) {
     run->model->has_offset = on_any_rank[2] > 0;
     run->most_entries = on_any_rank[3];
     run->model->fingerprint = data_fingerprint(run->data, comm);
-    if (!resources_check(&run->spec, comm, run->error))
-        return false;
     if (on_any_rank[1] > 0)
         return resume(run);
     /* --restart takes effect only once the new job is known to be sound. */

@@ -66,7 +66,3 @@ void solver_coefficients(const Solver *solver, double *coefficients);
 enum { SOLVER_STATE_VERSION = 3, SOLVER_MAX_FIELDS = 64 };
 int solver_fields(Solver *solver, Field fields[SOLVER_MAX_FIELDS]);
 bool solver_restore(Solver *solver, pf_error *error);
-
-/* A bound on the bytes that a Problem and its Solver add to one rank's matrix. Reads only the
- * sizes of `spec` and its matrix, no array. Local. */
-double solver_memory(const ProblemSpec *spec, int64_t entries, bool sparse, int threads);
