@@ -1,4 +1,5 @@
 #include "progress.h"
+#include "signals.h"
 
 #include <errno.h>
 #include <stdlib.h>

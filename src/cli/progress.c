@@ -1,10 +1,10 @@
 #include "progress.h"
 
+#include "signals.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -13,41 +13,12 @@
 enum { LINE = 256, BAR = 20 };
 static const double terminal_interval = 0.2, log_interval = 5;
 
-static atomic_bool stop_signalled;
 static bool bar_is_drawn;
 
 double seconds_now(void) {
     struct timespec now;
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static void note_signal(int number) {
-    (void)number;
-    atomic_store(&stop_signalled, true);
-}
-
-static void handle_ending_signals(void (*handler)(int)) {
-    struct sigaction hang_up, action = {.sa_handler = handler, .sa_flags = SA_RESTART};
-    (void)sigaction(SIGTERM, &action, NULL);
-    (void)sigaction(SIGINT, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* not nohup */
-        (void)sigaction(SIGHUP, &action, NULL);
-}
-
-void catch_stop_signals(void) {
-    /* The warnings of schedulers and of a limit on CPU time. */
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    (void)sigaction(SIGUSR1, &action, NULL);
-    (void)sigaction(SIGUSR2, &action, NULL);
-    (void)sigaction(SIGXCPU, &action, NULL);
-    handle_ending_signals(note_signal);
-    /* Past a limit on file size, a write then fails like any other. */
-    (void)signal(SIGXFSZ, SIG_IGN);
-}
-
-void release_stop_signals(void) {
-    handle_ending_signals(SIG_DFL);
 }
 
 void progress_clear(void) {
@@ -133,7 +104,7 @@ static bool watch(const pf_progress *at, void *user) {
         display(progress, at, now);
         progress->next_display = now + (progress->on_terminal ? terminal_interval : log_interval);
     }
-    return !atomic_load(&stop_signalled);
+    return !stop_signalled();
 }
 
 void progress_begin(Progress *progress, Session *session) {

@@ -1,4 +1,4 @@
-/* Signals, and what a running job shows: notes, a bar or log lines on stderr, and --log. */
+/* What a running job shows: notes, a bar or log lines on stderr, and --log. */
 #pragma once
 
 #include "cli.h"
@@ -10,11 +10,6 @@ typedef struct {
 } Progress;
 
 double seconds_now(void);
-
-/* From here on USR1, TERM and INT only make the callback return false. */
-void catch_stop_signals(void);
-/* For a command with nothing to save. */
-void release_stop_signals(void);
 
 void progress_begin(Progress *progress, Session *session);
 /* Takes the bar off the terminal, before other output. */

@@ -110,9 +110,14 @@ Scorer *scorer_create(const Loss *loss, unsigned wanted, const Comm *comm, pf_er
         pool_free(&pool);
         return NULL;
     }
-    *scorer =
-        (Scorer){pool,       *loss,   wanted, comm->threads,
-                 block_rows, workers, ranks,  {.most = max_count(MOST_SCORES / comm->size, 4096)}};
+    *scorer = (Scorer){.pool = pool,
+                       .loss = *loss,
+                       .wanted = wanted,
+                       .threads = comm->threads,
+                       .block_rows = block_rows,
+                       .workers = workers,
+                       .ranks = ranks,
+                       .roc.most = max_count(MOST_SCORES / comm->size, 4096)};
     return scorer;
 }
 

@@ -117,8 +117,8 @@ static void write_manual(FILE *stream) {
         put_escaped(stream, "", entry.meaning, '-', ".\n");
         (void)fprintf(stream, "For %s.\n", entry.commands);
     }
-    (void)fputs(".SH SIGNALS\nUSR1, TERM and INT make a fit save its checkpoint and exit with "
-                "status 75.\nA second signal changes nothing.\n.SH EXIT STATUS\n",
+    (void)fputs(".SH SIGNALS\nUSR1, USR2, TERM, INT, HUP and XCPU make a fit save its checkpoint "
+                "and exit with status 75.\nA second signal changes nothing.\n.SH EXIT STATUS\n",
                 stream);
     for (int i = 0; i < EXIT_CODES; i++) {
         (void)fprintf(stream, ".TP\n.B %d\n", exit_codes[i].status);

@@ -179,7 +179,8 @@ const Option option_table[] = {
      .help = "The time between checkpoints; 0 saves at every chance", .initial = "5m"},
     {ROW("time-limit", time_limit, DURATION, FITTING, RUN), .value = "TIME",
      .help = "Save and exit with status 75 before this time is up: 11h45m or HH:MM:SS"},
-    {ROW("restart", restart, FLAG, FITTING, RUN), .help = "Discard any checkpoint and start over"},
+    {ROW("restart", restart, FLAG, FITTING, RUN),
+     .help = "Start over; an old checkpoint is set aside until the model is written"},
 
     {.heading = "Planning",
      ROW("nodes", nodes, COUNT, PLAN, RUN), .value = "N", .limits = &one_or_more, .initial = "1",
