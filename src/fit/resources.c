@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* Resident bytes of a job on a few rows, measured alone and under Open MPI. */
-static const double program_alone = 22e6, program_with_mpi = 34e6;
+static const double program_alone = 17e6, program_with_mpi = 26e6;
 
 /* The smallest λ over the one that empties the model; a list is taken to start at that. */
 static double path_depth(const pf_options *options, const Choices *choices) {

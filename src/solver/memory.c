@@ -32,7 +32,9 @@ static double problem_memory(const Sizes *sizes) {
     int threads = sizes->work->comm->threads;
     bool moves_dual = sizes->work->fits > 1 || sizes->outputs > 1;
     double by_row = 3 + moves_dual + (spec->loss.type->taper != NULL);
-    return vectors(by_row, sizes->rows * sizes->outputs) +
+    /* The pool zeroes small arrays at once, so all that any algorithm reserves is then resident. */
+    double reserved = sizes->size < 1 << 16 ? 40 * 8 * sizes->size : 0;
+    return reserved + vectors(by_row, sizes->rows * sizes->outputs) +
            vectors(1 + 2 * spec->intercept + spec->standardize, sizes->columns) +
            vectors(4 + (threads > 1 ? threads : 0), sizes->size) +
            (spec->penalty.covariance ? 8 * sizes->columns * sizes->columns : 0);
