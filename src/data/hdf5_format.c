@@ -236,12 +236,16 @@ static int64_t stripe_positions(const Reading *reading) {
     return max_count(STRIPE_POSITIONS, min_count(affordable, FOREIGN_TRANSPOSED_RUN * row));
 }
 
-/* The first rows of `rest`, up to the end of a band of chunks. */
+/* The first rows of `rest`, up to the end of a band of chunks unless that takes much memory. */
 static Range next_stripe(const Reading *reading, Range rest) {
     const Hdf5File *file = reading->file;
     int64_t band = file->form.sparse  ? 1
                    : file->by_columns ? file->values->band_columns
                                       : file->values->band_rows;
+    int64_t affordable =
+        max_count(2 * (int64_t)STRIPE_POSITIONS, size_of(reading, reading->span) / 16);
+    if (!reading->whole && band > affordable / file->form.columns)
+        band = 1;
     int64_t end = row_after(reading, rest, stripe_positions(reading));
     return (Range){rest.begin, min_count((end + band - 1) / band * band, rest.end)};
 }

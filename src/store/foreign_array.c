@@ -4,6 +4,9 @@
 #include <limits.h>
 #include <string.h>
 
+/* Each thread that decodes chunks holds two, and R makes a whole array one. */
+enum { MOST_CHUNK_VALUES = 2 << 20 };
+
 static Element element_of(hid_t type) {
     const hid_t types[] = {H5T_NATIVE_INT8,  H5T_NATIVE_UINT8,  H5T_NATIVE_INT16, H5T_NATIVE_UINT16,
                            H5T_NATIVE_INT32, H5T_NATIVE_UINT32, H5T_NATIVE_INT64, H5T_NATIVE_UINT64,
@@ -111,7 +114,8 @@ static void learn_chunks(OpenArray *array, hid_t creation) {
     bool in_place = H5Pget_nfilters(creation) == 0 && array->chunk[1] >= facts->columns;
     facts->band_rows = in_place ? 1 : array->chunk[0];
     facts->band_columns = in_place ? 1 : array->chunk[1];
-    array->has_known_chunks &= !(options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS);
+    array->has_known_chunks &= !(options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) &&
+                               chunk[0] * chunk[1] <= MOST_CHUNK_VALUES;
 }
 
 /* A cache that holds one band of chunks, so that none is decompressed twice. */

@@ -183,13 +183,15 @@ static bool uses_most_of_its_chunks(const OpenArray *array, Area area) {
     return 2.0 * (double)length_of(area.rows) * (double)length_of(area.columns) >= rows * columns;
 }
 
-/* HDF5's cache holds a band of chunks from top to bottom, so a tile through it is that tall. */
+/* HDF5's cache holds a band of chunks from top to bottom, so where the area spans several
+ * bands, a tile through it is that tall. */
 static void shape_tiles(Load *load) {
     const OpenArray *array = load->array;
     if (load->by_chunks) {
         load->height = array->chunk[0];
         load->width = array->chunk[1];
-    } else if (array->facts.band_rows * array->facts.band_columns > 1) {
+    } else if (array->facts.band_rows * array->facts.band_columns > 1 &&
+               array->chunk[1] < length_of(load->area.columns)) {
         load->height = load->area.rows.end;
         load->width = max_count(CACHED_TILE / load->height, 16);
     } else {
@@ -207,7 +209,7 @@ bool foreign_load(const ForeignArray *array, Range rows, Range columns, bool tra
     if (!load.by_chunks && !transposed)
         return foreign_read(array, rows, columns, type, values, error);
     shape_tiles(&load);
-#pragma omp parallel num_threads(threads) if (load.by_chunks || array->is_direct)
+#pragma omp parallel num_threads(load.by_chunks || array->is_direct ? threads : 1)
     {
         pf_error own = {0};
         if (!load_share(&load, omp_get_num_threads(), omp_get_thread_num(), &own)) {
