@@ -32,13 +32,14 @@ static bool read_through_hdf5(const OpenArray *array, Range rows, Range columns,
 
 static bool read_raw(const OpenArray *array, int64_t first, int64_t count, void *bytes) {
     int64_t size = element_size(array->element);
-    for (int64_t done = 0; done < count * size;) {
+    int64_t done = 0;
+    do {
         ssize_t got = pread(array->file->descriptor, (char *)bytes + done,
                             (size_t)(count * size - done), array->offset + first * size + done);
         if (got == 0 || (got < 0 && errno != EINTR))
             return false;
         done += max_count(got, 0);
-    }
+    } while (done < count * size);
     return true;
 }
 
