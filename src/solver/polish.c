@@ -1,6 +1,6 @@
 #include "solver/polish.h"
 
-#include "base/rank.h"
+#include "base/quickselect.h"
 
 #include <string.h>
 
@@ -34,7 +34,7 @@ static int choose(const Polish *polish, const WorkingSet *set, const Metric *met
     int64_t count = set->selection.count, most = min_count(count, MOST_COLUMNS);
     for (int64_t a = 0; a < count; a++)
         polish->scores[a] = sensitivity(set, metric, lambda, noise, a);
-    double bar = ranked_value(polish->scores, count, most - 1);
+    double bar = nth_largest(polish->scores, count, most - 1);
     int chosen = 0;
     for (int32_t a = 0; a < count && chosen < most; a++) {
         double score = sensitivity(set, metric, lambda, noise, a);

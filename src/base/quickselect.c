@@ -1,7 +1,7 @@
-#include "base/rank.h"
+#include "base/quickselect.h"
 
 /* Hoare's selection. */
-double ranked_value(double *values, int64_t count, int64_t rank) {
+double nth_largest(double *values, int64_t count, int64_t n) {
     for (int64_t low = 0, high = count - 1; low < high;) {
         double pivot = values[low + (high - low) / 2];
         int64_t i = low, j = high;
@@ -16,12 +16,12 @@ double ranked_value(double *values, int64_t count, int64_t rank) {
                 values[j--] = swapped;
             }
         }
-        if (rank <= j)
+        if (n <= j)
             high = j;
-        else if (rank >= i)
+        else if (n >= i)
             low = i;
         else
             break;
     }
-    return values[rank];
+    return values[n];
 }
