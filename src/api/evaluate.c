@@ -2,10 +2,11 @@
 #include "api/api.h"
 
 #include "data/stream.h"
+#include "fit/statement.h"
 #include "fit/verify.h"
 #include "model/metrics.h"
+#include "model/prediction_table.h"
 #include "model/predictions.h"
-#include "problem/response.h"
 
 #include <math.h>
 #include <string.h>
@@ -110,11 +111,8 @@ static unsigned usual_metrics(const LossType *loss) {
 /* The scorer waits for the first batch, which shows whether the target is labels or counts. */
 static bool score_batch(const Batches *batches, Scorer **scorer, pf_error *error) {
     const pf_model *model = batches->model;
-    ResponseCoding coding = {.type = model->loss,
-                             .parameter = model->loss_parameter,
-                             .classes = model->classes,
-                             .class_count = model->class_count,
-                             .is_batch = true};
+    ResponseCoding coding = coding_of_model(model);
+    coding.is_batch = true;
     Response response;
     if (response_create(&response, batches->batch, &coding, batches->comm, error)) {
         if (!*scorer)
@@ -148,7 +146,7 @@ bool pf_score(pf_context *context, const pf_invocation *invocation, const pf_mod
         more = batches_next(&batches, error) && score_batch(&batches, &scorer, error);
     int64_t rows = batches_close(&batches);
     Scores scores = {0};
-    if (scorer)
+    if (scorer && !failed(error)) /* after a failure some rank may have no scorer */
         (void)scorer_finish(scorer, &context->comm, &scores, error);
     scorer_destroy(scorer);
     if (failed(error) || scores.weight == 0)

@@ -3,8 +3,6 @@
 
 #include "fit/checkpoint_info.h"
 #include "model/predictions.h"
-#include "report/coefficients.h"
-#include "report/report.h"
 
 pf_model *pf_model_load(const char *path, pf_error *error) {
     begin_call(error);
@@ -119,20 +117,7 @@ bool pf_predict(const pf_context *context, const pf_model *model, int fit, const
     if (done && type == PF_RESPONSE)
         loss_response(&loss, matrix.rows, eta);
     for (int64_t i = 0; done && type == PF_CLASS && i < matrix.rows; i++)
-        predictions[i] = predicted_class(eta + i * outputs, outputs);
+        predictions[i] = likeliest_class(eta + i * outputs, outputs);
     pool_free(&pool);
     return done;
-}
-
-bool pf_write_coefficients(FILE *stream, const pf_model *model, int fit, const char *format,
-                           bool nonzero_only, pf_error *error) {
-    begin_call(error);
-    return check_fit_position(model, fit, error) &&
-           coefficients_write(stream, model, fit, format, nonzero_only, error);
-}
-
-bool pf_write_report(FILE *stream, const pf_model *model, int fit, const char *title,
-                     pf_error *error) {
-    begin_call(error);
-    return check_fit_position(model, fit, error) && report_write(stream, model, fit, title, error);
 }

@@ -1,9 +1,8 @@
-/* Options, the command line, and its outputs. */
+/* Options and the command line. */
 #include "api/api.h"
 
 #include "options/arguments.h"
 #include "options/help.h"
-#include "store/text_file.h"
 
 pf_options *pf_options_create(pf_error *error) {
     begin_call(error);
@@ -31,17 +30,4 @@ bool pf_parse_command(pf_options *options, const char *const *words, int count,
 bool pf_write_help(FILE *stream, const char *topic, pf_error *error) {
     begin_call(error);
     return help_write(stream, topic, error);
-}
-
-pf_text_file *pf_text_file_open(const char *path, pf_error *error) {
-    begin_call(error);
-    return text_file_open(path, error);
-}
-
-FILE *pf_text_file_stream(const pf_text_file *file) {
-    return text_file_stream(file);
-}
-
-bool pf_text_file_close(pf_text_file *file, pf_error *error) {
-    return text_file_close(file, error);
 }

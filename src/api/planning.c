@@ -1,7 +1,7 @@
 #include "api/api.h"
 
 #include "fit/plan.h"
-#include "options/arguments.h"
+#include "options/provenance.h"
 
 #include <math.h>
 

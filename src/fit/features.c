@@ -47,8 +47,7 @@ static bool set_term(Builder *builder, RealTerm term, Range features, double val
 }
 
 static Range column_features(const SchemaColumn *column) {
-    int64_t count = column->levels.count ? column->levels.count - column->first_coded : 1;
-    return (Range){column->first_feature, column->first_feature + count};
+    return (Range){column->first_feature, column->first_feature + coded_features(column)};
 }
 
 /* A feature's name, a categorical column's name for all its levels, or a number from 1. Empty if

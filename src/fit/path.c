@@ -27,6 +27,7 @@ static bool choose_lambdas(Run *run) {
     run->lambdas[0] = largest;
     for (int64_t l = 1; l < run->at.fits; l++)
         run->lambdas[l] = largest * pow(ratio, (double)l / (double)(run->at.fits - 1));
+    comm_unify(run->comm, run->lambdas, run->at.fits); /* libm's pow varies with the CPU */
     return true;
 }
 
@@ -46,10 +47,8 @@ static void close_stage(Run *run) {
     Position totals = run_totals(run);
     run->at.passes = totals.passes;
     run->at.grams = totals.grams;
-    if (run->solver)
-        solver_destroy(run->solver);
-    if (run->problem)
-        problem_destroy(run->problem);
+    solver_destroy(run->solver);
+    problem_destroy(run->problem);
     run->solver = NULL;
     run->problem = NULL;
 }

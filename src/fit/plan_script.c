@@ -2,6 +2,7 @@
 #include "fit/plan.h"
 
 #include "base/range.h"
+#include "options/provenance.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -43,20 +44,17 @@ static void write_resources(FILE *out, const Plan *plan) {
 char *plan_script(const Plan *plan, const char *const *command, int word_count, Pool *pool) {
     const char *script = (const char *)job_script;
     const char *job = strstr(script, "# The job:"), *after = strstr(script, "# End of the job.");
+    const char *line = shell_line(command, word_count, pool);
     char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = line ? open_memstream(&text, &length) : NULL;
     if (!out)
         return NULL;
     fprintf(out, "%.*s", (int)(job - script), script);
     write_resources(out, plan);
-    fprintf(out, "launcher=%s\ncommand=(", plan->options->launcher);
-    for (int i = 0; i < word_count; i++) {
-        const char *word = shell_quote(command[i], pool);
-        fprintf(out, "%s%s", i > 0 ? " " : "", word ? word : "");
-    }
-    fprintf(out, " \"$@\")%s", strchr(after, '\n'));
-    char *copy = fclose(out) == 0 && pool->refused_bytes == 0 ? pool_copy_text(pool, text) : NULL;
+    fprintf(out, "launcher=%s\ncommand=(%s \"$@\")%s", plan->options->launcher, line,
+            strchr(after, '\n'));
+    char *copy = fclose(out) == 0 ? pool_copy_text(pool, text) : NULL;
     free(text);
     return copy;
 }

@@ -4,6 +4,7 @@
 #include "fit/features.h"
 #include "fit/resources.h"
 #include "fit/statement.h"
+#include "options/provenance.h"
 
 #include <errno.h>
 #include <math.h>

@@ -5,6 +5,11 @@
 
 #include <math.h>
 
+/* Over all resumes. */
+static double seconds_spent(const Run *run) {
+    return run->at.seconds + clock_seconds() - run->pacer.began;
+}
+
 Position run_totals(const Run *run) {
     Position totals = run->at;
     if (run->solver) {
@@ -14,7 +19,7 @@ Position run_totals(const Run *run) {
     }
     totals.allreduces += run->comm->allreduces - run->allreduces_before;
     totals.allreduce_bytes += run->comm->allreduce_bytes - run->bytes_before;
-    totals.seconds += clock_seconds() - run->pacer.began;
+    totals.seconds = seconds_spent(run);
     return totals;
 }
 
@@ -58,7 +63,7 @@ static double measured_gap(const SolverReport *report) {
 void run_report(Run *run, pf_event event, const SolverReport *report) {
     const Position *at = &run->at;
     double fraction = fraction_done(run, report);
-    double seconds = at->seconds + clock_seconds() - run->pacer.began;
+    double seconds = seconds_spent(run);
     run->progress = (pf_progress){
         .event = event,
         .fraction = fraction,
@@ -82,9 +87,9 @@ void run_record_history(Run *run, const SolverReport *report) {
     Position *at = &run->at;
     if (at->fold > 0 || at->iterations % at->history_stride != 0)
         return;
-    model->history[model->history_count++] = (HistoryEntry){
-        (double)at->fit, (double)at->iterations, at->seconds + clock_seconds() - run->pacer.began,
-        report->objective, measured_gap(report)};
+    model->history[model->history_count++] =
+        (HistoryEntry){(double)at->fit, (double)at->iterations, seconds_spent(run),
+                       report->objective, measured_gap(report)};
     if (model->history_count < HISTORY_CAPACITY)
         return;
     model->history_count /= 2;

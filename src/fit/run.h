@@ -85,8 +85,12 @@ bool run_read_initial(Run *run);
 
 /* validation.c */
 void run_hold_out(Run *run, int fold);
-bool run_score_fold(Run *run);     /* collective; of `coefficients`, at the present position */
-bool run_conclude_folds(Run *run); /* collective; the curve, the chosen λs and --fold-predictions */
+void run_predict_held_out(Run *run); /* η of `coefficients` in the rows with a held-out weight */
+bool run_score_fold(Run *run);       /* collective; of `coefficients`, at the present position */
+bool run_draw_curve(Run *run);       /* the curve and the chosen λs */
+
+/* fold_predictions.c. Collective; after the curve. */
+bool run_write_fold_predictions(Run *run);
 
 /* standard_errors.c. Collective. */
 bool run_check_standard_errors(const Run *run);

@@ -5,6 +5,13 @@
 #include "problem/problem.h"
 #include "problem/response.h"
 
+static inline ResponseCoding coding_of_model(const pf_model *model) {
+    return (ResponseCoding){.type = model->loss,
+                            .parameter = model->loss_parameter,
+                            .classes = model->classes,
+                            .class_count = model->class_count};
+}
+
 /* The arrays stay the model's, the data's and the response's. */
 static inline ProblemSpec problem_of_model(const pf_model *model, const pf_data *data,
                                            const Response *response) {

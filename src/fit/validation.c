@@ -1,12 +1,10 @@
 /* Cross-validation: scoring each fold's fits on its held-out rows, and choosing λ. */
-#include "base/range.h"
 #include "fit/run.h"
 #include "model/predictions.h"
-#include "store/text_file.h"
 
 #include <math.h>
 
-enum { PARALLEL_ROWS = 50000, WRITTEN_VALUES = 1 << 18 };
+enum { PARALLEL_ROWS = 50000 };
 
 void run_hold_out(Run *run, int fold) {
     const double *weights = run->spec.weights;
@@ -20,8 +18,7 @@ void run_hold_out(Run *run, int fold) {
     }
 }
 
-/* η of `coefficients` in the rows that have a held-out weight. Local. */
-static void predict_held_out(Run *run) {
+void run_predict_held_out(Run *run) {
     const ProblemSpec *spec = &run->spec;
     if (!failed(run->error))
         (void)predict_link(spec->matrix, spec->loss.outputs, run->coefficients, spec->offset,
@@ -33,7 +30,7 @@ bool run_score_fold(Run *run) {
     const ProblemSpec *spec = &run->spec;
     Metric metric = run->choices.metric;
     Scores scores;
-    predict_held_out(run);
+    run_predict_held_out(run);
     if (!metric_evaluate(metric, &spec->loss, spec->matrix->rows, spec->target, run->held_out_eta,
                          run->held_out_weights, run->comm, &scores, run->error))
         return false;
@@ -75,7 +72,7 @@ static void choose_lambdas(CrossValidation *cv, int fits, double sign) {
             cv->one_standard_error = l;
 }
 
-static bool draw_curve(Run *run) {
+bool run_draw_curve(Run *run) {
     Metric metric = run->choices.metric;
     CrossValidation *cv = &run->model->cv;
     int fits = (int)run->at.fits, defined = 0;
@@ -100,64 +97,4 @@ static bool draw_curve(Run *run) {
                      "the best lambda is the smallest one tried; a smaller one may do "
                      "better (--path-ratio, --lambda)");
     return true;
-}
-
-/* Each row's η at λ_min from the fit that did not see it, rows without weight included. Local. */
-static void predict_out_of_fold(Run *run, double *eta, double *fold_numbers) {
-    int outputs = run->spec.loss.outputs;
-    int64_t rows = run->data->matrix.rows;
-    for (int fold = 0; fold < run->folds.count; fold++) {
-        for (int64_t i = 0; i < rows; i++)
-            run->held_out_weights[i] = run->folds.of_row[i] == fold;
-        model_coefficients(run->model, (fold + 1) * (int)run->at.fits + run->model->cv.best,
-                           run->coefficients);
-        predict_held_out(run);
-        for (int64_t i = 0; i < rows; i++)
-            for (int k = 0; k < outputs && run->held_out_weights[i] > 0; k++) {
-                eta[i * outputs + k] = run->held_out_eta[i * outputs + k];
-                fold_numbers[i] = fold + 1;
-            }
-    }
-}
-
-/* One rank's rows after another's, in batches that bound the text in memory. */
-static void write_batches(const PredictionTable *table, int64_t rows, double *eta,
-                          const double *fold_numbers, pf_error *error) {
-    int outputs = table->model->outputs;
-    int64_t batch = WRITTEN_VALUES / outputs + 1;
-    for (int rank = 0; rank < table->comm->size; rank++) {
-        int64_t count = rows;
-        comm_broadcast(table->comm, &count, sizeof count, rank);
-        for (int64_t first = 0; first < count; first += batch) {
-            bool own = rank == table->comm->rank;
-            int64_t at = own ? first : 0, length = own ? min_count(batch, count - first) : 0;
-            if (!predictions_write(table, length, eta + at * outputs, fold_numbers + at, error))
-                return;
-        }
-    }
-}
-
-static bool write_fold_predictions(Run *run) {
-    int64_t rows = run->data->matrix.rows;
-    double *eta = POOL_NEW(&run->pool, double, (rows * run->spec.loss.outputs));
-    double *fold_numbers = POOL_NEW(&run->pool, double, rows);
-    if (pool_check(&run->pool, run->error))
-        predict_out_of_fold(run, eta, fold_numbers);
-    pf_text_file *file =
-        run->comm->rank == 0 ? text_file_open(run->options->fold_predictions, run->error) : NULL;
-    if (comm_agree(run->comm, run->error)) {
-        PredictionTable table = {.model = run->model,
-                                 .type = PF_RESPONSE,
-                                 .lead = "fold",
-                                 .stream = text_file_stream(file),
-                                 .comm = run->comm};
-        predictions_write_header(&table);
-        write_batches(&table, rows, eta, fold_numbers, run->error);
-    }
-    (void)text_file_close(file, run->error);
-    return comm_agree(run->comm, run->error);
-}
-
-bool run_conclude_folds(Run *run) {
-    return draw_curve(run) && (!run->options->fold_predictions || write_fold_predictions(run));
 }

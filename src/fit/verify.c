@@ -29,10 +29,7 @@ bool fit_verify(const pf_model *model, int fit, const pf_data *data, Comm *comm,
                                    .same_data = data_fingerprint(data, comm) == model->fingerprint,
                                    .reason = "the coefficients are not optimal for this data",
                                    .curvature = NAN};
-    ResponseCoding coding = {.type = model->loss,
-                             .parameter = model->loss_parameter,
-                             .classes = model->classes,
-                             .class_count = model->class_count};
+    ResponseCoding coding = coding_of_model(model);
     Response response;
     int callers_threads = blas_use_threads(comm->threads);
     bool done = response_create(&response, data, &coding, comm, error);

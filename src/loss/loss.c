@@ -3,7 +3,6 @@
 #include "base/range.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 extern const LossType squared_loss, logistic_loss, binomial_loss, multinomial_loss, poisson_loss,
@@ -59,17 +58,4 @@ void loss_response(const Loss *loss, int64_t rows, double *eta) {
         softmax(loss, rows, eta);
         break;
     }
-}
-
-bool loss_values(const Loss *loss, int64_t rows, const double *y, const double *eta,
-                 double *value) {
-    size_t block = (size_t)LOSS_ROWS * (size_t)loss->outputs;
-    double *derivatives = malloc(2 * block * sizeof *derivatives);
-    if (!derivatives)
-        return false;
-    for (int64_t i = 0; i < rows; i += LOSS_ROWS)
-        loss->type->evaluate(loss, (int)min_count(LOSS_ROWS, rows - i), y + i * loss->target_width,
-                             eta + i * loss->outputs, value + i, derivatives, derivatives + block);
-    free(derivatives);
-    return true;
 }

@@ -3,6 +3,8 @@
 
 #include "kernel/kernel.h"
 
+#include <stddef.h>
+
 typedef enum {
     TARGET_REAL,
     TARGET_NONNEGATIVE,
@@ -66,7 +68,17 @@ struct LossType {
 
 /* Whether the curvature jumps, as Huber's and the hinge's does. */
 static inline bool loss_has_kinks(const LossType *type) {
-    return type->link == LINK_IDENTITY && !type->quadratic;
+    return type->taper != NULL;
+}
+
+/* The likeliest class of one row: the first of equals, and class 0 at η = 0. */
+static inline int likeliest_class(const double *eta, int outputs) {
+    if (outputs == 1)
+        return eta[0] > 0;
+    int best = 0;
+    for (int k = 1; k < outputs; k++)
+        best = eta[k] > eta[best] ? k : best;
+    return best;
 }
 
 /* NULL if there is no such loss. */
@@ -76,6 +88,3 @@ const LossType *loss_at(int position);
 
 /* The inverse link, in place, on any number of rows. */
 void loss_response(const Loss *loss, int64_t rows, double *eta);
-
-/* value[i] = ℓ(yᵢ, ηᵢ), on any number of rows. False if memory ran out. */
-bool loss_values(const Loss *loss, int64_t rows, const double *y, const double *eta, double *value);

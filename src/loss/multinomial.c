@@ -9,20 +9,13 @@ static double share(const Loss *loss, const double *y, int64_t row, int k) {
     return loss->target_width == 1 ? y[row] == k : y[row * loss->outputs + k];
 }
 
-static int likeliest(const double *eta, int classes) {
-    int best = 0;
-    for (int k = 1; k < classes; k++)
-        best = eta[k] > eta[best] ? k : best;
-    return best;
-}
-
 static void evaluate(const Loss *loss, int rows, const double *y, const double *eta, double *value,
                      double *slope, double *curvature) {
     int classes = loss->outputs, best[LOSS_ROWS];
     double others[LOSS_ROWS]; /* the odds against the likeliest class */
     for (int64_t i = 0; i < rows; i++) {
         const double *row = eta + i * classes;
-        best[i] = likeliest(row, classes);
+        best[i] = likeliest_class(row, classes);
         for (int k = 0; k < classes; k++)
             slope[i * classes + k] = row[k] - row[best[i]];
     }
@@ -55,7 +48,7 @@ static void evaluate(const Loss *loss, int rows, const double *y, const double *
 static double row_gap(const Loss *loss, const double *y, int64_t row, const double *eta,
                       const double *theta) {
     enum { CHUNK = 64 };
-    int classes = loss->outputs, best = likeliest(eta, classes);
+    int classes = loss->outputs, best = likeliest_class(eta, classes);
     double other_odds = 0, other_duals = 0, divergence = 0;
     for (int first = 0; first < classes; first += CHUNK) {
         int count = (int)min_count(CHUNK, classes - first);

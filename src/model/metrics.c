@@ -2,7 +2,6 @@
 
 #include "base/range.h"
 #include "model/auc.h"
-#include "model/predictions.h"
 
 #include <math.h>
 #include <string.h>
@@ -131,7 +130,7 @@ void scorer_destroy(Scorer *scorer) {
 
 /* The share of a row's target that belongs to its predicted class. */
 static double share_correct(const Loss *loss, const double *y, const double *eta) {
-    int class = predicted_class(eta, loss->outputs);
+    int class = likeliest_class(eta, loss->outputs);
     if (loss->outputs == 1)
         return class ? y[0] : 1 - y[0];
     return loss->target_width > 1 ? y[class] : y[0] == class;

@@ -8,10 +8,6 @@
 int arguments_take_options(pf_options *options, pf_command command, const char **words, int count,
                            pf_error *error);
 
-/* Fills `words`, which has room for 2 × option_count, with the given options that `command` takes.
- * Returns how many words they are. The pool remembers a failure. */
-int options_words(const pf_options *options, pf_command command, const char **words, Pool *pool);
-
 /* `words` follow the program's name. The result points into `options`. */
 bool arguments_parse(pf_options *options, const char *const *words, int count,
                      pf_invocation *invocation, pf_error *error);

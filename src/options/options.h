@@ -88,10 +88,3 @@ bool options_changed(const pf_options *options, const char *name);
 
 /* NULL if a fit keeps no checkpoint, or if memory ran out, which the pool remembers. */
 const char *options_checkpoint_path(const pf_options *options, Pool *pool);
-
-/* The given options that shape a model, quoted for a shell, in the table's order: "--loss logistic
- * --lambda 0.1". NULL if memory ran out, which the pool remembers. */
-char *options_text(const pf_options *options, Pool *pool);
-
-/* `word` as a shell reads it back. NULL if memory ran out, which the pool remembers. */
-char *shell_quote(const char *word, Pool *pool);

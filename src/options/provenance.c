@@ -1,9 +1,13 @@
-/* Options as text again, for a model's record and for job scripts. */
-#include "options/arguments.h"
+#include "options/provenance.h"
 
 #include <string.h>
 
-/* Returns the end of the word. It takes at most 4 × its length + 2 bytes. */
+/* The most bytes that a quoted word takes, with one after it. */
+static int64_t quoted_size(const char *word) {
+    return 4 * (int64_t)strlen(word) + 3;
+}
+
+/* Returns the end of the word. */
 static char *put_quoted(char *to, const char *word) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                 "0123456789_-+.,:/@%=";
@@ -18,45 +22,45 @@ static char *put_quoted(char *to, const char *word) {
     return stpcpy(to, "'");
 }
 
-char *shell_quote(const char *word, Pool *pool) {
-    char *text = POOL_NEW(pool, char, 4 * (int64_t)strlen(word) + 3);
-    if (text)
-        (void)put_quoted(text, word);
-    return text;
-}
-
-char *options_text(const pf_options *options, Pool *pool) {
-    size_t size = 1;
-    for (int i = 0; i < option_count; i++)
-        if (options->given[i])
-            size += strlen(option_table[i].name) + 4 * strlen(options->given[i]) + 6;
-    char *text = POOL_NEW(pool, char, (int64_t)size), *end = text;
-    for (int i = 0; text && i < option_count; i++) {
-        const char *value = options->given[i];
-        if (!value || option_table[i].scope != SCOPE_MODEL)
-            continue;
-        end = stpcpy(stpcpy(end, end == text ? "--" : " --"), option_table[i].name);
-        if (option_table[i].kind != OPTION_FLAG)
-            end = put_quoted(stpcpy(end, strncmp(value, "--", 2) == 0 ? "=" : " "), value);
-    }
-    return text;
+/* A row of the table as it was given: no word, one or two. A value that looks like an option has
+ * to follow an equals sign. */
+static int words_of(const pf_options *options, int row, const char **words, Pool *pool) {
+    const char *value = options->given[row], *name = option_table[row].name;
+    char *word = value ? POOL_NEW(pool, char, (int64_t)(strlen(name) + strlen(value) + 4)) : NULL;
+    if (!word)
+        return 0;
+    char *end = stpcpy(stpcpy(word, "--"), name);
+    words[0] = word;
+    words[1] = value;
+    if (strncmp(value, "--", 2) != 0)
+        return *value ? 2 : 1;
+    (void)stpcpy(stpcpy(end, "="), value);
+    return 1;
 }
 
 int options_words(const pf_options *options, pf_command command, const char **words, Pool *pool) {
     int count = 0;
-    for (int i = 0; i < option_count; i++) {
-        const char *value = options->given[i], *name = option_table[i].name;
-        if (!value || !option_applies(&option_table[i], command))
-            continue;
-        char *word = POOL_NEW(pool, char, (int64_t)(strlen(name) + strlen(value) + 4));
-        if (!word)
-            break;
-        char *end = stpcpy(stpcpy(word, "--"), name);
-        words[count++] = word;
-        if (strncmp(value, "--", 2) == 0)
-            (void)stpcpy(stpcpy(end, "="), value);
-        else if (*value)
-            words[count++] = value;
-    }
+    for (int row = 0; row < option_count; row++)
+        if (option_applies(&option_table[row], command))
+            count += words_of(options, row, words + count, pool);
     return count;
+}
+
+char *shell_line(const char *const *words, int count, Pool *pool) {
+    int64_t size = 1;
+    for (int i = 0; i < count; i++)
+        size += quoted_size(words[i]);
+    char *line = POOL_NEW(pool, char, size), *end = line;
+    for (int i = 0; line && i < count; i++)
+        end = put_quoted(stpcpy(end, i ? " " : ""), words[i]);
+    return line;
+}
+
+char *options_text(const pf_options *options, Pool *pool) {
+    const char **words = POOL_NEW(pool, const char *, 2 * (int64_t)option_count);
+    int count = 0;
+    for (int row = 0; words && row < option_count; row++)
+        if (option_table[row].scope == SCOPE_MODEL)
+            count += words_of(options, row, words + count, pool);
+    return words ? shell_line(words, count, pool) : NULL;
 }

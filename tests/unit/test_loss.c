@@ -236,8 +236,9 @@ ROW_TEST(response_inverts_the_link) {
 }
 
 static void check_block(const LossType *type, int level) {
-    enum { ROWS = 2 * LOSS_ROWS + 3, VALUES = ROWS * CLASSES };
-    static double y[VALUES], eta[VALUES], theta[VALUES], value[ROWS], gap[LOSS_ROWS];
+    enum { ROWS = LOSS_ROWS, VALUES = ROWS * CLASSES };
+    static double y[VALUES], eta[VALUES], theta[VALUES], value[ROWS], gap[ROWS];
+    static double slope[VALUES], curvature[VALUES];
     static Row rows[ROWS];
     Loss loss = draw_row(type, level, 1).loss;
     for (int64_t i = 0; i < ROWS; i++) {
@@ -250,13 +251,13 @@ static void check_block(const LossType *type, int level) {
             theta[i * loss.outputs + k] = far.slope[k];
         }
     }
-    assert_true(loss_values(&loss, ROWS, y, eta, value));
-    type->gap(&loss, LOSS_ROWS, y, eta, theta, gap);
-    for (int64_t i = 0; i < ROWS; i++)
+    type->evaluate(&loss, ROWS, y, eta, value, slope, curvature);
+    type->gap(&loss, ROWS, y, eta, theta, gap);
+    for (int64_t i = 0; i < ROWS; i++) {
         assert_near(value[i], derive(&rows[i], rows[i].eta).value, 1e-13 * (1 + value[i]));
-    for (int64_t i = 0; i < LOSS_ROWS; i++)
         assert_near(gap[i], gap_at(&rows[i], rows[i].eta, theta + i * loss.outputs),
                     1e-12 * (1 + gap[i]));
+    }
 }
 
 static void blocks_equal_single_rows(void **state) {

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "loss/loss.h"
 #include "model/metrics.h"
+#include "options/provenance.h"
 
 #include <math.h>
 #include <string.h>
