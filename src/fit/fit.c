@@ -94,8 +94,8 @@ static bool write_model(Run *run) {
 
 static bool conclude(Run *run) {
     bool complete = run->ending == END_OF_WORK;
-    if (complete && run->folds.count > 0 && !run_draw_curve(run))
-        return false;
+    if (complete && run->folds.count > 0)
+        run_draw_curve(run);
     if (complete && run->options->fold_predictions && !run_write_fold_predictions(run))
         return false;
     if (!complete && run->folds.count > 0)

@@ -147,6 +147,8 @@ bool run_prepare(Run *run, bool cross_validate) {
     comm_max(comm, on_any_rank, 4);
     if (on_any_rank[0] > 0 || !prepared)
         return comm_agree(comm, run->error) && prepared;
+    if (cross_validate && !run_check_metric(run))
+        return false;
     run->model->has_offset = on_any_rank[2] > 0;
     run->most_entries = on_any_rank[3];
     run->model->fingerprint = data_fingerprint(run->data, comm);

@@ -84,10 +84,11 @@ void run_record_history(Run *run, const SolverReport *report);
 bool run_read_initial(Run *run);
 
 /* validation.c */
+bool run_check_metric(Run *run); /* collective; that two folds or more define it */
 void run_hold_out(Run *run, int fold);
 void run_predict_held_out(Run *run); /* η of `coefficients` in the rows with a held-out weight */
 bool run_score_fold(Run *run);       /* collective; of `coefficients`, at the present position */
-bool run_draw_curve(Run *run);       /* the curve and the chosen λs */
+void run_draw_curve(Run *run);       /* the curve and the chosen λs */
 
 /* fold_predictions.c. Collective; after the curve. */
 bool run_write_fold_predictions(Run *run);

@@ -26,16 +26,40 @@ void run_predict_held_out(Run *run) {
                            run->error);
 }
 
-bool run_score_fold(Run *run) {
+static bool score_held_out(Run *run, double *score) {
     const ProblemSpec *spec = &run->spec;
     Metric metric = run->choices.metric;
     Scores scores;
-    run_predict_held_out(run);
     if (!metric_evaluate(metric, &spec->loss, spec->matrix->rows, spec->target, run->held_out_eta,
                          run->held_out_weights, run->comm, &scores, run->error))
         return false;
-    run->fold_scores[(run->at.fold - 1) * run->at.fits + run->at.fit] = scores.value[metric];
+    *score = scores.value[metric];
     return true;
+}
+
+bool run_score_fold(Run *run) {
+    run_predict_held_out(run);
+    return score_held_out(run, &run->fold_scores[(run->at.fold - 1) * run->at.fits + run->at.fit]);
+}
+
+/* That depends on the targets alone, so η may still be 0. */
+bool run_check_metric(Run *run) {
+    Metric metric = run->choices.metric;
+    if (metric != METRIC_R2 && metric != METRIC_AUC)
+        return true;
+    int defined = 0;
+    for (int fold = 1; fold <= run->folds.count && defined < 2; fold++) {
+        double score;
+        run_hold_out(run, fold);
+        if (!score_held_out(run, &score))
+            return false;
+        defined += !isnan(score);
+    }
+    return defined == 2 ||
+           fail(run->error,
+                "--metric %s is not defined in folds whose held-out rows all have one target "
+                "value; use fewer folds or another metric",
+                metric_name(metric));
 }
 
 /* Over the folds in which the metric is defined; returns how many those are. */
@@ -72,7 +96,7 @@ static void choose_lambdas(CrossValidation *cv, int fits, double sign) {
             cv->one_standard_error = l;
 }
 
-bool run_draw_curve(Run *run) {
+void run_draw_curve(Run *run) {
     Metric metric = run->choices.metric;
     CrossValidation *cv = &run->model->cv;
     int fits = (int)run->at.fits, defined = 0;
@@ -80,11 +104,6 @@ bool run_draw_curve(Run *run) {
         int count = summarize_lambda(run, l, &cv->mean[l], &cv->standard_error[l]);
         defined = count > defined ? count : defined;
     }
-    if (defined < 2)
-        return fail(run->error,
-                    "--metric %s is not defined in folds whose held-out rows all have one target "
-                    "value; use fewer folds or another metric",
-                    metric_name(metric));
     if (defined < run->folds.count)
         monitor_note(run->monitor,
                      "%s is not defined in %d of %d folds, which the curve leaves out",
@@ -96,5 +115,4 @@ bool run_draw_curve(Run *run) {
         monitor_note(run->monitor,
                      "the best lambda is the smallest one tried; a smaller one may do "
                      "better (--path-ratio, --lambda)");
-    return true;
 }

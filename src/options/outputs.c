@@ -60,8 +60,6 @@ bool outputs_check(const pf_options *options, pf_command command, const char *co
                    int operand_count, pf_error *error) {
     bool writes_text =
         command == PF_COMMAND_PREDICT || command == PF_COMMAND_COEF || command == PF_COMMAND_REPORT;
-    if (options->output && strcmp(options->output, "-") == 0 && !writes_text)
-        return fail_usage(error, "this result cannot go to standard output; give -o a file's name");
     Pool scratch = {0};
     bool fits = option_applies(option_named("checkpoint", error), command);
     const struct {
@@ -72,6 +70,9 @@ bool outputs_check(const pf_options *options, pf_command command, const char *co
                    {"the fold predictions", options->fold_predictions}};
     for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
         const char *path = outputs[i].path;
+        if (path && strcmp(path, "-") == 0 && (i > 0 || !writes_text))
+            error_set(error, PF_USAGE, "%s cannot go to standard output; give it a file's name",
+                      outputs[i].role);
         /* The output alone may replace the model that the fit starts from. */
         if (is_input(options, operands, operand_count, path) ||
             (i > 0 && same_file(path, options->init)))

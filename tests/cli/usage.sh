@@ -44,7 +44,12 @@ ln -s d.csv alias.csv
 for option in -o --log --checkpoint; do
     expect_error 2 'would overwrite an input' proxfit "${fit[@]}" "$option" alias.csv
 done
-expect_error 2 'cannot go to standard output' proxfit "${fit[@]}" -o -
+for option in -o --log --checkpoint --fold-predictions; do
+    expect_error 2 'cannot go to standard output' proxfit cv "${fit[@]:1}" --folds 3 "$option" -
+done
+# One held-out row has no R², which is known before any fit.
+expect_error 1 'r2 is not defined' proxfit_on 2 cv "${fit[@]:1}" --folds 6 --metric r2 --log early.jsonl
+[[ ! -s early.jsonl && ! -e m.h5.ckpt ]] || fail "the job was fitted before it was refused"
 expect_error 2 'both name' proxfit "${fit[@]}" --checkpoint m.h5
 expect_error 2 'both name' proxfit "${fit[@]}" --checkpoint ./m.h5
 expect_error 2 'checkpoint and the log both name' proxfit "${fit[@]}" --log m.h5.ckpt
