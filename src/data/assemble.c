@@ -43,17 +43,20 @@ static Form agree_on_form(Reader *reader, pf_data *data) {
 }
 
 static bool count_rows(Reader *reader, pf_data *data, pf_error *error) {
-    int64_t counts[2] = {reader->input_rows, 0};
+    int64_t counts[3] = {reader->input_rows, 0, 0};
     for (int64_t row = 0; reader->dropped && row < reader->input_rows; row++)
         counts[0] -= reader->dropped[row];
-    for (int64_t b = 0; b < reader->block_count; b++)
+    for (int64_t b = 0; b < reader->block_count; b++) {
         counts[1] += reader->blocks[b].ignored_entries;
+        counts[2] += reader->blocks[b].empty_rows;
+    }
     data->matrix.rows = counts[0];
     data->first_row = reader->total_rows + comm_sum_before(reader->comm, counts[0]);
-    comm_sum_counts(reader->comm, counts, 2);
+    comm_sum_counts(reader->comm, counts, 3);
     data->total_rows = counts[0];
     reader->total_rows += counts[0];
     reader->ignored_entries += counts[1];
+    reader->empty_rows += counts[2];
     if (reader->model || reader->total_rows > 0)
         return true;
     if (reader->total_input_rows > 0)
@@ -69,6 +72,11 @@ static void note_totals(Reader *reader) {
     if (dropped > 0)
         monitor_note(reader->monitor, "left out %lld of %lld rows for a missing value", dropped,
                      (long long)reader->total_input_rows);
+    /* It may have been a row whose every value is missing, and the predictions after it move up. */
+    if (reader->empty_rows > 0 && reader->purpose == READ_TO_PREDICT)
+        monitor_note(reader->monitor,
+                     "skipped empty rows, which get no prediction (write NA for a gap): %lld",
+                     (long long)reader->empty_rows);
     if (reader->unseen_cells > 0)
         monitor_note(
             reader->monitor,

@@ -1,7 +1,5 @@
 #include "data/cells.h"
 
-#include "base/number_scan.h"
-
 #include <math.h>
 
 enum { LONGEST_NUMBER = 1100 }; /* every digit of the smallest double */
@@ -74,7 +72,8 @@ bool scan_filler(Scanner *scanner, char separator, int32_t width) {
             return false;
     }
     bool is_comment = count < width || (is_blank(scanner->at[1]) && (count > width || width == 1));
-    if (first == '#' && !is_comment)
+    bool holds_rows = ahead.line > scanner->line + 1; /* between a stray quote and the next */
+    if (first == '#' && (!is_comment || holds_rows))
         return false;
     *scanner = ahead;
     return true;
@@ -101,8 +100,8 @@ static bool is_wide_form(Word word, int64_t at) {
            (word.text[at + 2] & 0xc0) == 0x80;
 }
 
-/* Copies a short word, with ASCII for the minus sign, no-break spaces and wide digits, and $ for
- * currencies. */
+/* Copies a short word, with ASCII for the minus sign, no-break spaces and wide digits, $ for
+ * currencies, and no outer spaces. */
 static bool respell(Word word, Spelling *spelling) {
     static const struct {
         const char *from;
@@ -126,8 +125,11 @@ static bool respell(Word word, Spelling *spelling) {
             c = (char)((word.text[i + 2] & 0x3f) + ' ');
             i += 2;
         }
-        spelling->text[length++] = c;
+        spelling->text[length] = c;
+        length += length > 0 || c != ' ';
     }
+    while (length > 0 && spelling->text[length - 1] == ' ')
+        length--;
     memset(spelling->text + length, 0, 1 + NUMBER_PADDING);
     spelling->length = length;
     return true;
@@ -159,7 +161,7 @@ bool is_grouped_number(Word word, char separator) {
     Spelling spelling;
     double value;
     return respell(word, &spelling) && remove_grouping(&spelling, separator) &&
-           is_number(&spelling, separator == ',' ? '.' : ',', &value);
+           is_number(&spelling, other_mark(separator), &value);
 }
 
 static bool is_decorated(const char *text) {
@@ -203,9 +205,8 @@ CellKind cell_read(Word word, const Dialect *dialect, double *value) {
     CellKind kind = read_keyword(word, value);
     if (kind != CELL_TEXT || !is_short || !is_decorated(spelling.text))
         return kind;
-    bool grouped =
-        remove_grouping(&spelling, ' ') || remove_grouping(&spelling, '\'') ||
-        (dialect->grouping && remove_grouping(&spelling, dialect->mark == '.' ? ',' : '.'));
+    bool grouped = remove_grouping(&spelling, ' ') || remove_grouping(&spelling, '\'') ||
+                   (dialect->grouping && remove_grouping(&spelling, other_mark(dialect->mark)));
     if (grouped && is_number(&spelling, dialect->mark, value))
         return CELL_NUMBER;
     *value = NAN;
@@ -217,7 +218,7 @@ bool cell_number(Word word, const Dialect *dialect, const char *column, const ch
     if (cell_read(word, dialect, value) <= CELL_BOOLEAN)
         return true;
     double unused;
-    char other = dialect->mark == '.' ? ',' : '.';
+    char other = other_mark(dialect->mark);
     const char *cause = "is text, not a number";
     if (cell_read(word, &(Dialect){.mark = other, .grouping = true}, &unused) == CELL_NUMBER ||
         is_grouped_number(word, other))

@@ -13,6 +13,10 @@ typedef struct {
     bool grouping;  /* the other of '.' and ',' separates thousands */
 } Dialect;
 
+static inline char other_mark(char mark) {
+    return mark == '.' ? ',' : '.';
+}
+
 /* A place in a Text. */
 typedef struct {
     const char *at, *end;

@@ -1,7 +1,6 @@
 /* Parses delimited text into a block. */
 #include "data/csv.h"
 
-#include "base/number_scan.h"
 #include "data/levels.h"
 #include "data/stage.h"
 
@@ -45,6 +44,16 @@ static bool finish_lookups(Parser *parser) {
     return true;
 }
 
+/* Most levels fit in eight bytes, which are then their own key, mixed one to one; an even check
+ * sets it apart from a hash. The word is not empty, and has eight bytes to read, as in a Text. */
+static inline WordKey cell_key(const Word *word) {
+    if (word->length > 8)
+        return word_key(word->text, word->length);
+    uint64_t bytes = eight_bytes(word->text) & UINT64_MAX >> (64 - 8 * word->length);
+    uint64_t mixed = (bytes ^ bytes >> 29) * 0x9e3779b97f4a7c15;
+    return (WordKey){mixed ^ mixed >> 32, 2 * (uint32_t)word->length};
+}
+
 /* The cell lies in the queue's next place already: copying it there would stall the CPU. */
 static inline bool queue_lookup(Parser *parser, const FieldPlan *field, double *code) {
     const Worker *worker = parser->worker;
@@ -53,9 +62,10 @@ static inline bool queue_lookup(Parser *parser, const FieldPlan *field, double *
         *code = NAN;
         if (field->into != INTO_CODES || worker->reader->missing != MISSING_MEAN)
             return true;
-        lookup->cell = (Cell){word_of(MISSING_LEVEL), false};
+        static const char padded[8] = MISSING_LEVEL;
+        lookup->cell = (Cell){word_of(padded), false};
     }
-    WordKey key = word_key(lookup->cell.word.text, lookup->cell.word.length);
+    WordKey key = cell_key(&lookup->cell.word);
     dictionary_prefetch(&worker->seen[field->column->text_number], key);
     lookup->key = key;
     lookup->column = field->column;
@@ -180,8 +190,11 @@ bool csv_parse(Worker *worker, const CsvFile *file, Text text, bool last, Block 
     Parser parser = {.worker = worker, .file = file};
     int64_t row = 0;
     while (scanner.at < text.end) {
-        if (scan_filler(&scanner, layout->dialect.separator, layout->width))
+        bool is_comment = *scanner.at == '#';
+        if (scan_filler(&scanner, layout->dialect.separator, layout->width)) {
+            block->empty_rows += !is_comment;
             continue;
+        }
         record = scanner;
         parser.line = record.line;
         double *const rows[INTO_NOTHING] = {

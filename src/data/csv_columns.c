@@ -23,8 +23,7 @@ static bool has_header(const Matcher *matcher) {
     return matcher->layout->names != NULL;
 }
 
-/* pandas reads an unnamed index as "Unnamed: 0", and the one of the next round trip as "... 0.1".
- */
+/* pandas names an unnamed index "Unnamed: 0", and that of the next round trip "Unnamed: 0.1". */
 static bool is_row_index(const Matcher *matcher, int32_t c) {
     const char *name = matcher->layout->names[c];
     return (c == 0 && !*name) || strcmp(name, "Unnamed: 0") == 0 ||
@@ -50,10 +49,9 @@ static bool refuse_ambiguous(const Matcher *matcher, const char *name) {
 }
 
 static int32_t default_target(Matcher *matcher) {
-    static const char *const names[] = {"y", "target", "label"};
     int32_t found = WORD_ABSENT, count = 0;
-    for (size_t i = 0; has_header(matcher) && i < sizeof names / sizeof *names; i++) {
-        int32_t c = finder_find(&matcher->names, names[i], matcher->error);
+    for (int i = 0; has_header(matcher) && i < USUAL_TARGETS; i++) {
+        int32_t c = finder_find(&matcher->names, usual_targets[i], matcher->error);
         count += c != WORD_ABSENT;
         found = c >= 0 ? c : found;
     }
@@ -83,8 +81,7 @@ static bool claim(Matcher *matcher, int32_t c, Column *column, Destination into)
 
 static void define_role(Matcher *matcher, Column *column, int32_t c) {
     Reader *reader = matcher->reader;
-    bool may_be_text =
-        column->role == ROLE_FOLDS || (column->role == ROLE_TARGET && !reader->model);
+    bool may_be_text = role_may_be_text(reader, column->role);
     column->declared =
         (may_be_text && matcher->declared[c]) || role_is_declared_text(reader, column);
     column->is_text = column->declared || (may_be_text && matcher->layout->kinds[c] == COLUMN_TEXT);

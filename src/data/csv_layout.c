@@ -8,6 +8,8 @@
 
 enum { MOST_TITLE_RECORDS = 100 };
 
+const char *const usual_targets[USUAL_TARGETS] = {"y", "target", "label"};
+
 static CellKind kind_at(const Sample *sample, int record, int32_t column, double *value) {
     return cell_read(sample_word(sample, record, column), &sample->dialect, value);
 }
@@ -142,10 +144,24 @@ static bool counts_columns(const Sample *sample, int top) {
     return span >= 3 && (first || fractions_follow || span >= 8);
 }
 
+/* The other names may be numbers, such as wavelengths. Above texts, a y may stand for yes. */
+static bool names_a_target(const Sample *sample, int top) {
+    for (int32_t c = 0; c < sample->records[top].span; c++) {
+        Word word = sample_word(sample, top, c);
+        for (int i = 0; i < USUAL_TARGETS; i++)
+            if (word_is(word, usual_targets[i]) && !recurs(sample, top, c) &&
+                (word.length > 1 || column_kind(sample, top + 1, c) == COLUMN_NUMBERS))
+                return true;
+    }
+    return false;
+}
+
 static bool is_header(const Sample *sample, int top, int32_t width) {
     Makeup makeup = makeup_of(sample, top);
     if (makeup.texts == 0)
         return counts_columns(sample, top);
+    if (makeup.texts == 1 && top + 1 < sample->count && names_a_target(sample, top))
+        return true;
     if (makeup.has_fraction || (makeup.numbers >= makeup.texts && !makeup.counts_up))
         return false;
     int32_t shift = sample->records[top].count == width - 1;

@@ -24,6 +24,10 @@ typedef struct {
     NameList names; /* a record that has one of these is the header */
 } CsvHints;
 
+/* What the target may be called if no option names it. */
+enum { USUAL_TARGETS = 3 };
+extern const char *const usual_targets[USUAL_TARGETS];
+
 /* Call csv_layout_free whatever the result. */
 bool csv_layout(CsvLayout *layout, Text head, const CsvHints *hints, pf_error *error);
 void csv_layout_free(CsvLayout *layout);

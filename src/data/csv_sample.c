@@ -1,7 +1,5 @@
 #include "data/csv_sample.h"
 
-#include "base/number_scan.h"
-
 #include <string.h>
 
 enum { ENOUGH_CELLS = 100000, FEWEST_RECORDS = 8, RECORDS_FOR_SEPARATOR = 200 };
@@ -79,16 +77,16 @@ static double cut(Sample *sample, Text head, char separator, int most_records, p
 }
 
 /* The one that gives the most records the same width. Blanks occur in texts and titles, so they
- * separate only if nothing else does. */
-static char find_separator(Sample *sample, Text head, pf_error *error) {
+ * separate only if nothing else does, but for commas that are known to be decimal. */
+static char find_separator(Sample *sample, Text head, bool decimal_commas, pf_error *error) {
     if (strncmp(head.begin, "sep=", 4) == 0 && strchr(",;|\t", head.begin[4]) && head.begin[4] &&
         is_line_end(head.begin[5]))
         return head.begin[4];
     char best = 0;
     double best_share = 0;
-    for (const char *candidate = "\t;,| "; *candidate && !(best && *candidate == ' ');
-         candidate++) {
-        if (!memchr(head.begin, *candidate, (size_t)(head.end - head.begin)) && *candidate != ' ')
+    for (const char *candidate = decimal_commas ? "\t;| ," : "\t;,| "; *candidate; candidate++) {
+        if (*candidate == ' ' ? best != 0
+                              : !memchr(head.begin, *candidate, (size_t)(head.end - head.begin)))
             continue;
         double share = cut(sample, head, *candidate, RECORDS_FOR_SEPARATOR, error);
         if (sample->usual_width > 1 && share > best_share) {
@@ -123,12 +121,13 @@ static void find_mark(Sample *sample) {
 
 bool sample_take(Sample *sample, Text head, char separator, const char *decimal, pf_error *error) {
     *sample = (Sample){0};
+    bool decimal_commas = decimal && strcmp(decimal, "comma") == 0;
     if (!separator)
-        separator = find_separator(sample, head, error);
+        separator = find_separator(sample, head, decimal_commas, error);
     if (failed(error) || cut(sample, head, separator, INT32_MAX, error) < 0)
         return false;
     if (decimal)
-        sample->dialect = (Dialect){separator, strcmp(decimal, "comma") == 0 ? ',' : '.', true};
+        sample->dialect = (Dialect){separator, decimal_commas ? ',' : '.', true};
     else
         find_mark(sample);
     return true;

@@ -1,11 +1,8 @@
 #include "data/libsvm.h"
 
-#include "base/number_scan.h"
 #include "data/cells.h"
 #include "data/roles.h"
 #include "data/stage.h"
-
-#include <math.h>
 
 static bool ends_token(char c) {
     return is_blank(c) || is_line_end(c) || c == '#';

@@ -53,6 +53,7 @@ typedef struct {
     uint64_t hash;                 /* the sum of its rows' hashes, if they are placed */
     bool has_index_zero;
     int64_t ignored_entries; /* of features that the model lacks */
+    int64_t empty_rows;      /* of a table, which were skipped */
 
     int worker;
     void *slab;
@@ -132,7 +133,7 @@ struct Reader {
 
     /* all batches so far, on all ranks */
     int64_t *file_lines;
-    int64_t total_input_rows, total_rows, unseen_cells, ignored_entries;
+    int64_t total_input_rows, total_rows, unseen_cells, ignored_entries, empty_rows;
 };
 
 static inline const char *reader_path(const Reader *reader, int file) {

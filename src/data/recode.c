@@ -139,10 +139,14 @@ static bool learn_means(const Recoding *recoding, pf_error *error) {
 }
 
 typedef struct {
-    int32_t *indices;
-    double *values;
+    Matrix matrix;
     int64_t count, unseen;
 } Output;
+
+static inline void emit(Output *output, int32_t feature, double value) {
+    ((int32_t *)output->matrix.indices)[output->count] = feature;
+    value_put(output->matrix.type, output->matrix.values, output->count++, value);
+}
 
 /* Emits the levels of the text columns, from `*next` on, that lie before `feature`. */
 static inline void emit_levels(const Recoding *recoding, const Block *block, int64_t row,
@@ -155,10 +159,8 @@ static inline void emit_levels(const Recoding *recoding, const Block *block, int
         double word = value_at(codes.type, codes.values, row * codes.columns + *next);
         int32_t level = column.word_levels[(int32_t)word];
         output->unseen += level < 0;
-        if (level >= column.first_coded) {
-            output->indices[output->count] = column.first_feature + level - column.first_coded;
-            output->values[output->count++] = 1;
-        }
+        if (level >= column.first_coded)
+            emit(output, column.first_feature + level - column.first_coded, 1);
     }
 }
 
@@ -172,8 +174,7 @@ static void emit_row(const Recoding *recoding, const Block *block, int64_t row, 
             continue;
         int32_t feature = feature_of(recoding, entry_column(numbers, entries, i));
         emit_levels(recoding, block, row, &next, feature, output);
-        output->indices[output->count] = feature;
-        output->values[output->count++] = isnan(value) ? recoding->schema->means[feature] : value;
+        emit(output, feature, isnan(value) ? recoding->schema->means[feature] : value);
     }
     emit_levels(recoding, block, row, &next, INT32_MAX, output);
 }
@@ -181,12 +182,14 @@ static void emit_row(const Recoding *recoding, const Block *block, int64_t row, 
 static bool recode_block(Worker *worker, Block *block, void *context) {
     Recoding *recoding = context;
     int64_t rows = block->numbers.rows, kept = 0;
-    Form most = {rows, recoding->schema->features, VALUE_DOUBLE, true,
+    /* A mean may need every digit. */
+    ValueType type = block->content.has_nonfinite ? VALUE_DOUBLE : block->content.type;
+    Form most = {rows, recoding->schema->features, type, true,
                  block->content.nonzeros + rows * block->codes.columns};
     Matrix matrix;
     if (!scratch_matrix(&worker->scratch, most, &matrix, &worker->error))
         return false;
-    Output output = {(int32_t *)matrix.indices, (double *)matrix.values, 0, 0};
+    Output output = {matrix, 0, 0};
     for (int64_t row = 0; row < rows; row++) {
         if (row_is_dropped(recoding->reader, block->first_row + row))
             continue;

@@ -75,7 +75,7 @@ static bool refuse_long_line(const Records *records, pf_error *error) {
                 records->ended_late ? ", or a quote that is never closed" : "");
 }
 
-/* The number of lines that end in text[from, to), and the end of the last. */
+/* The number of lines that end in the range, and the end of the last. */
 static int64_t count_lines(const char *text, Range range, char newline, int64_t *last_end) {
     int64_t count = 0;
     const char *at = text + range.begin, *end = text + range.end;

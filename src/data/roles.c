@@ -60,6 +60,10 @@ bool role_not_found(const Reader *reader, Column *column, const char *holds, pf_
     return fail(error, "%s has no '%s' for %s; %s", path, column->name, option, holds);
 }
 
+bool role_may_be_text(const Reader *reader, Role role) {
+    return role == ROLE_FOLDS || (role == ROLE_TARGET && !reader->model);
+}
+
 bool role_is_declared_text(const Reader *reader, const Column *column) {
     if (column->role == ROLE_TARGET && reader->model)
         return reader->model->text_target;

@@ -18,8 +18,7 @@ bool side_open(const Reader *reader, Column *column, pf_error *error) {
     CsvHints hints = {.decimal = reader->options->decimal, .single_column = true};
     if (!csv_cursor_open(&side->cursor, column->name + 1, reader->options->encoding, hints, error))
         return false;
-    bool may_be_text =
-        column->role == ROLE_FOLDS || (column->role == ROLE_TARGET && !reader->model);
+    bool may_be_text = role_may_be_text(reader, column->role);
     column->declared = role_is_declared_text(reader, column);
     column->is_text =
         column->declared || (may_be_text && side->cursor.layout.kinds[0] == COLUMN_TEXT);

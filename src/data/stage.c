@@ -222,6 +222,7 @@ static void consume(Worker *worker, int count, void *context) {
     Reader *reader = worker->reader;
     void *held = NULL;
     worker->slab = NULL;
+    worker->staged_bytes = 0; /* what is staged anew starts with small slabs again */
     for (int64_t b = 0; b < reader->block_count; b++) {
         Block *block = &reader->blocks[b];
         if (block->worker != worker->number)

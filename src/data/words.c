@@ -45,13 +45,18 @@ char *word_composed(Word word, pf_error *error) {
 }
 
 static WordKey fold_in_place(char *text, int64_t length) {
-    for (int64_t i = 0; i < length; i++)
-        text[i] = (char)(text[i] == '_' ? ' ' : lower_case(text[i]));
-    return word_key(text, length);
+    bool ends_in_space = length > 0 && text[length - 1] == ' ';
+    int64_t kept = 0;
+    for (int64_t i = 0; i < length; i++) {
+        bool repeats = text[i] == ' ' && (kept == 0 || text[kept - 1] == ' ');
+        if (!repeats)
+            text[kept++] = (char)(text[i] == '_' ? ' ' : lower_case(text[i]));
+    }
+    return word_key(text, kept - (ends_in_space && kept > 0));
 }
 
 /* The same for words that differ only in the encoding of accents, in case, width, dashes,
- * underscores or a final period. */
+ * spare spaces, underscores or a final period. */
 static WordKey word_folded_key(Word word) {
     word.length -= word.length > 1 && word.text[word.length - 1] == '.';
     char copy[64];

@@ -37,6 +37,14 @@ static void dialects_give_the_clean_result(void **state) {
         {"k,2020,2021\nu,1,2\nv,3,4\n", "--target 2021 --drop k", "2020 | 2: 1 | 4: 3"},
         {"y;a\n1;1.234\n0;2.500\n", "--decimal point", "a | 1: 1.234 | 0: 2.5"},
         {"y;a\n1;1.234\n0;2.500\n", "--decimal comma", "a | 1: 1234 | 0: 2500"},
+        {"\"y\" \"a\" \"b\"\n1 2,5 -3\n0 1200,25 4\n", "--decimal comma", CLEAN},
+        {"1 2,5\n0 3,5\n", "--decimal comma", "| 1: 2.5 | 0: 3.5"},
+        {"y,a,b\n1,\"2,5\",-3\n0,\"1 200,25\",4\n", "--decimal comma", CLEAN},
+        {"y,a,b\n1,2.5\u00a0,\u00a0-3\n0,1200.25,4\n", "", CLEAN},
+        {"label,400.5,410\nu,1,2\nv,3,4\n", "", "400.5 410 | u: 1 2 | v: 3 4"},
+        {"10,20,y\n1,2,3\n4,5,6\n", "", "10 20 | 3: 1 2 | 6: 4 5"},
+        {"y,1,2\nn,3,4\n", "", "| y: 1 2 | n: 3 4"},
+        {"target,1,2\ndecoy,3,4\ntarget,5,6\n", "", "| target: 1 2 | decoy: 3 4 | target: 5 6"},
         {"y,caf\xe9\n1,2\n", "--encoding latin1", "caf\u00e9 | 1: 2"},
     };
     EXPECT_CASES(*state, cases);
@@ -58,6 +66,9 @@ static void faults_are_named(void **state) {
          "!line 2: column 'a': '?' is text in a column of numbers"},
         {"y,a\n1,u\n0,v\n1,w\n", "", "!line 2: column 'a': 'u' is text that differs in every row"},
         {"y,a\n1,v\n1,Red\n0,red\n1,red\n", "", "!line 3: column 'a': 'Red' also occurs"},
+        {"y,a\n1,u\n0,u\u00a0\n1,u\n", "", "!line 2: column 'a': 'u' also occurs"},
+        {"y,a\n1,u v\n0,u  v\n1,u v\n", "", "!line 2: column 'a': 'u v' also occurs"},
+        {"y,a,b\n1,2,3\n1,2,3\n# a,\"b\n0,3,4\n# c\"\n", "", "!line 4: the row has 2 fields"},
         {"y,a\n1,2\n0,\n", "", "!line 3: column 'a' has a missing value"},
         {"y,a\n1,u\n0,u\n0,NA\n", "", "!line 4: column 'a' has a missing value"},
         {"y,a\n1,2\nNA,3\n", "", "!line 3: --target 'y' has a missing value"},
@@ -94,6 +105,10 @@ static void roles_levels_and_gaps(void **state) {
         {"y,a,c\n1,1,u\n0,,v\nNA,2,w\n1,4,u\n", "--missing drop", "a c=u | 1: 1 1 | 1: 4 1"},
         {"y,a,c\n1,1,u\n0,NaN,\nNA,100,u\n1,0,u\n", "--missing mean",
          "a c=NA c=u | 1: 1 0 1 | 0: 0.5 1 0 | 1: 0 0 1"},
+        {"y,c,a\n1,abcdefgh,1\n0,abcdefghi,1\n1,abcdefg,1\n0,abcdefgh,1\n", "",
+         "c=abcdefg c=abcdefgh c=abcdefghi a | 1: 0 1 0 1 | 0: 0 0 1 1 | 1: 1 0 0 1 | 0: 0 1 0 1"},
+        {"y,a,c\n1,1,u\n0,,u\n1,0,v\n1,0,v\n1,0,v\n1,0,v\n", "--missing mean",
+         "a c=u c=v | 1: 1 1 0 | 0: 0.2 1 0 | 1: 0 0 1 | 1: 0 0 1 | 1: 0 0 1 | 1: 0 0 1"},
         {"y,a,b\n1,,2\n0,,3\n", "--missing mean", "!'a' has no values"},
     };
     EXPECT_CASES(*state, cases);
@@ -183,6 +198,9 @@ static void new_data_follows_the_model(void **state) {
     expect_stream(comm, model, READ_TO_SCORE, "new", "", "!--target y");
     put_file(comm, "new", "a,c,o,y,w\n5,v,1,yes,4\n");
     expect_stream(comm, model, READ_TO_SCORE, "new", "", "| yes w=4 o=1: 5 0 1");
+    put_file(comm, "new", "a,c,o\n5,v,1\n,,\n# a remark\n\"\"\nNA,NA,2\n");
+    expect_stream(comm, model, READ_TO_PREDICT, "new", "", "| o=1: 5 0 1 | o=2: 2 0 0");
+    assert_non_null(strstr(notes, "get no prediction (write NA for a gap): 2\n"));
     put_file(comm, "new", "a,c\n5,v\n");
     expect_stream(comm, model, READ_TO_PREDICT, "new", "", "!fitted with --offset o");
     put_file(comm, "new", "c,o\nv,1\n");
