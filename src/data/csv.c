@@ -2,7 +2,6 @@
 #include "data/csv.h"
 
 #include "data/levels.h"
-#include "data/stage.h"
 
 #include <math.h>
 

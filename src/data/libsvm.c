@@ -2,7 +2,6 @@
 
 #include "data/cells.h"
 #include "data/roles.h"
-#include "data/stage.h"
 
 static bool ends_token(char c) {
     return is_blank(c) || is_line_end(c) || c == '#';

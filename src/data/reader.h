@@ -8,7 +8,7 @@
 #include "data/bytes.h"
 #include "data/packing.h"
 #include "data/stream.h"
-#include "data/words.h"
+#include "data/vocabulary.h"
 
 typedef struct Reader Reader;
 typedef struct SideFile SideFile;
@@ -61,6 +61,16 @@ typedef struct {
     bool failed;                    /* with its worker's error, */
     int64_t failed_line;            /* at this line within the block, or -1 if none is to blame */
 } Block;
+
+/* From a column of a block's numbers to its feature. */
+typedef struct {
+    int32_t *features; /* for a table with text; else a slot is its feature plus `shift` */
+    int32_t shift;
+} SlotMap;
+
+static inline int32_t feature_of(SlotMap map, int32_t slot) {
+    return map.features ? map.features[slot] : slot - map.shift;
+}
 
 typedef struct {
     Reader *reader;
@@ -147,6 +157,13 @@ static inline bool row_is_dropped(const Reader *reader, int64_t input_row) {
 /* The line within its block. */
 static inline int64_t block_line(const Block *block, int64_t row) {
     return block->lines ? block->lines[row] : row;
+}
+
+/* Marks the block as failed, at a line within it. */
+static inline bool block_fail(Block *block, int64_t line) {
+    block->failed = true;
+    block->failed_line = line;
+    return false;
 }
 
 /* reader.c */

@@ -1,7 +1,7 @@
 #include "data/roles.h"
 
+#include "data/missing.h"
 #include "data/side_file.h"
-#include "data/stage.h"
 
 #include <math.h>
 #include <stdio.h>

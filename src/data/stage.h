@@ -12,11 +12,6 @@ int workers_for(const Reader *reader, int64_t size, int64_t block_size);
 /* Takes a block whose arrays are the worker's scratch, or one that has failed with the worker's
  * error. Applies the policy on missing values. False if the worker should stop. */
 bool stage_block(Worker *worker, Block block);
-/* Marks the block as failed, at a line within it. */
-bool block_fail(Block *block, int64_t line);
-
-/* Moves a block's arrays into the worker's slabs. */
-bool block_pack(Worker *worker, Block *block);
 
 /* Calls `visit` on every block, in order on the thread that staged it, and frees the slab that
  * the block was in once it has no more use. Local; a failure is left in the worker's error. */
@@ -27,7 +22,3 @@ bool blocks_consume(Reader *reader, Visit *visit, void *context, pf_error *error
 void workers_forget_words(Reader *reader);
 /* Forgets the batch. */
 void stage_clear(Reader *reader);
-
-/* The error for a missing or infinite value; `what` is like "column 'age'". */
-bool fail_on_value(const Reader *reader, const char *what, double value, bool is_feature,
-                   pf_error *error);

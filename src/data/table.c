@@ -1,6 +1,7 @@
 #include "data/table.h"
 
 #include "data/csv_cursor.h"
+#include "data/vocabulary.h"
 
 #include <string.h>
 

@@ -1,7 +1,6 @@
 /* Names and levels: the same word however its accents, and if need be its case, were typed. */
 #pragma once
 
-#include "data/buffer.h"
 #include "data/dictionary.h"
 #include "data/schema.h"
 
@@ -18,6 +17,10 @@ static inline WordKey key_of(Word word) {
     return word_key(word.text, word.length);
 }
 
+/* The same for words that differ only in the encoding of accents, in case, width, dashes,
+ * spare spaces, underscores or a final period. */
+WordKey word_folded_key(Word word);
+
 /* The word with its accents composed, as text to free(). NULL on failure, as for invalid UTF-8. */
 char *word_composed(Word word, pf_error *error);
 
@@ -29,33 +32,3 @@ typedef struct {
 Excerpt word_excerpt(Word word);
 /* "a, b, c and 12 more". */
 const char *names_listed(NameList list, char *buffer, size_t size);
-
-/* Distinct words, numbered from 0 in order of arrival. A zeroed Vocabulary is empty. */
-typedef struct {
-    Dictionary numbers;
-    Buffer texts; /* end to end, each with its final 0 */
-    int64_t bytes;
-} Vocabulary;
-
-/* The word's number; WORD_ABSENT on failure. */
-int32_t vocabulary_intern(Vocabulary *vocabulary, Word word, pf_error *error);
-/* For each word, by its number, its position in `list` or WORD_ABSENT. */
-void vocabulary_places(const Vocabulary *vocabulary, NameList list, int32_t *places);
-void vocabulary_free(Vocabulary *vocabulary);
-
-/* Finds names in a list: as written, or else folded: in any case, width or kind of dash.
- * Set `list` and zero the rest. */
-typedef struct {
-    NameList list;
-    Dictionary exact, folded; /* built on first use */
-} NameFinder;
-
-/* A position, WORD_ABSENT or WORD_AMBIGUOUS. */
-int32_t finder_find(NameFinder *finder, const char *name, pf_error *error);
-
-int32_t finder_find_folded(NameFinder *finder, const char *name, pf_error *error);
-/* Whether two names fold alike. */
-bool finder_has_twins(NameFinder *finder, pf_error *error);
-/* Also takes a position from 1. */
-int32_t finder_find_column(NameFinder *finder, const char *name, pf_error *error);
-void finder_free(NameFinder *finder);

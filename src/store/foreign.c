@@ -1,6 +1,6 @@
 /* Opening another program's HDF5 file and looking around in it. */
 #include "store/foreign_private.h"
-#include "store/store.h"
+#include "store/store_private.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The signature lies at 0, or after a user block of 512 bytes times a power of two. */
+/* The signature lies at 0, or after a user block of 512 bytes times a power of two. HDF5's own test
+ * is deprecated, and 1.10 lacks its successor. */
 bool foreign_is_hdf5(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -54,10 +55,7 @@ Foreign *foreign_open(const char *path, pf_error *error) {
     file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (file->descriptor < 0)
         (void)fail(error, "cannot read %s: %m", path);
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-#if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
-    (void)H5Pset_file_locking(access, false, true);
-#endif
+    hid_t access = store_unlocked_access();
     file->handle = H5Fopen(path, H5F_ACC_RDONLY, access);
     (void)H5Pclose(access);
     if (file->handle >= 0 && file->descriptor >= 0 && root_is_sound(file->handle))

@@ -116,12 +116,16 @@ static Store *store_new(pf_error *error) {
     return store;
 }
 
-/* Without locks, which some shared file systems refuse: no file is ever changed in place. */
-static hid_t file_access(Store *store) {
-    hid_t access = store_hold(store, H5Pcreate(H5P_FILE_ACCESS));
+hid_t store_unlocked_access(void) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
 #if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
-    (void)store_try(store, H5Pset_file_locking(access, false, true));
+    (void)H5Pset_file_locking(access, false, true);
 #endif
+    return access;
+}
+
+static hid_t file_access(Store *store) {
+    hid_t access = store_hold(store, store_unlocked_access());
     if (store->writing) {
         (void)store_try(store, H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
         /* With a chunk cache a full disk shows in H5Dclose, after which HDF5 2 crashes. */

@@ -32,6 +32,8 @@ hid_t store_hold(Store *store, hid_t handle);
 /* Reports a failure as being about `name`. */
 bool store_end(Store *store, const char *name);
 
+/* Without locks, which some shared file systems refuse: no file is ever changed in place. */
+hid_t store_unlocked_access(void);
 hid_t store_number_type(FieldType type);
 hid_t store_text_type(Store *store, size_t bytes);
 /* The width of a stored text type; fails for any other type. */
