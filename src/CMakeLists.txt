@@ -28,6 +28,9 @@ target_link_libraries(proxfit_core PUBLIC
   MPI::MPI_C OpenMP::OpenMP_C HDF5::HDF5 LAPACK::LAPACK ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
   PkgConfig::ZSTD PkgConfig::XXHASH PkgConfig::UTF8PROC ${kernel_libraries} m)
 
+# HDF5 2 gives this call one more argument, unless asked for the form that all releases have.
+set_property(SOURCE store/foreign_tiles.c APPEND PROPERTY COMPILE_DEFINITIONS H5Dread_chunk_vers=1)
+
 # The prefix of an MPI or HDF5 from conda or Spack may hold GNU's iconv.h, which hides libc's.
 set(prefix_libraries ${MPI_C_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})
 list(TRANSFORM prefix_libraries APPEND /../lib)
