@@ -110,6 +110,24 @@ OTHER = [
     Workload("sparse-1e-10", WORDS_L1, "liblinear-s6:1e-7 celer:1e-6", accuracy=1e-10),
 ]
 
+TEXT_PATH = Problem("words20k", "logistic", 1, 1e-3, 1, standardize=True)
+
+# Standardised paths that go deep, as the default ones do.
+PATHS = [
+    Workload("path-text", TEXT_PATH, "glmnet:1e-9 adelie:1e-9"),
+    Workload("path-squares", replace(TEXT_PATH, loss="squared"), "glmnet:1e-10 adelie:1e-10"),
+    Workload("path-ridge", replace(TEXT_PATH, l1_ratio=0, depth=0.1, path_from=1000), "glmnet:1e-8"),
+    Workload(
+        "path-45", replace(TEXT_PATH, loss="multinomial", target="labels", depth=0.03), "glmnet:1e-8"
+    ),
+    Workload("path-words", replace(TEXT_PATH, data="words", depth=1e-2), "glmnet:1e-9 adelie:1e-9"),
+    Workload(
+        "path-genotypes",
+        replace(TEXT_PATH, data="genotypes", loss="squared", depth=1e-2),
+        "adelie:1e-10",
+    ),
+]
+
 MODELS = [
     Workload("cv-dense", Problem("tall20k", "logistic", 1, 1e-3, 1, cross_validate=True), "glmnet"),
     Workload(
@@ -143,6 +161,6 @@ VARIANTS = [
     Workload("simplex", replace(LASSO, constraint="--constraint simplex:3")),
 ]
 
-SUITES = {"main": MAIN, "other": OTHER, "models": MODELS, "variants": VARIANTS}
+SUITES = {"main": MAIN, "other": OTHER, "paths": PATHS, "models": MODELS, "variants": VARIANTS}
 WORKLOADS = {workload.name: workload for suite in SUITES.values() for workload in suite}
 PLOTTED = ("image-l1", "tall-l1", "wide-path", "coding-l1", "words-l1", "words-l2")

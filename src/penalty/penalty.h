@@ -93,6 +93,11 @@ static inline double term_minimiser(Term term, double curvature, double pull) {
     return clamp(term.mean + move, term.lower, term.upper);
 }
 
+/* Whether x lies inside a smooth piece. */
+static inline bool term_is_free(Term term, double x) {
+    return ((x != term.mean) | (term.l1 == 0)) & (x > term.lower) & (x < term.upper);
+}
+
 /* The part of `pull` that the bounds let act at x. */
 static inline double term_unblocked(Term term, double x, double pull) {
     return (pull > 0 ? x >= term.upper : x <= term.lower) ? 0 : pull;

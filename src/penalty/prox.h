@@ -32,6 +32,10 @@ static inline double scalar_minimiser(Scalar scalar) {
     return smaller(0, term_minimiser(scalar.term, scalar.curvature, scalar.pull + scalar.kink));
 }
 
+static inline bool scalar_is_free(Scalar scalar, double z) {
+    return term_is_free(scalar.term, z) && (z != 0 || scalar.kink == 0);
+}
+
 /* How much what μ multiplies grows from one point to the other, without the cancellation. */
 double constraint_change(const Penalty *penalty, const double *from, const double *to);
 

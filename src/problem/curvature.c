@@ -82,6 +82,31 @@ bool problem_gram_by_entries(const Problem *problem) {
     return problem->sparse && problem->total_entries < 0.08 * cells;
 }
 
+/* Between two classes it is −Σ w pₖpₗ, and each of its rows sums to 0. */
+void problem_class_hessian(Problem *problem, const Selection *intercepts, double *hessian) {
+    int outputs = problem->outputs;
+    Gram gram = {VALUE_DOUBLE, hessian, .stride = outputs, .count = outputs};
+    describe_columns(problem, intercepts, &(GramRequest){.output = ALL_OUTPUTS}, outputs);
+    gram_begin(&problem->builder, &gram);
+    for (int64_t row = 0; row < problem->matrix.rows; row++) {
+        double root = sqrt(row_weight(problem, row));
+        double *factors = root > 0 ? gram_add_row(&problem->builder, &gram, row) : NULL;
+        for (int k = 0; factors && k < outputs; k++)
+            factors[k] = root * problem->curvature[row * outputs + k];
+    }
+    gram_end(&problem->builder, &gram);
+    sum_over_ranks(problem, &gram);
+    gram_mirror(&gram, problem->builder.threads);
+    for (int64_t k = 0; k < outputs; k++) {
+        double *row = hessian + k * outputs, sum = row[k] = 0;
+        for (int l = 0; l < outputs; l++) {
+            sum += row[l];
+            row[l] = -row[l];
+        }
+        row[k] = sum;
+    }
+}
+
 void problem_gram(Problem *problem, const Selection *selection, double lambda,
                   const GramRequest *request, const Gram *gram) {
     GramBuilder *builder = &problem->builder;

@@ -20,6 +20,8 @@ typedef struct {
 /* Extends `gram` from gram->known to gram->count coordinates. */
 void problem_gram(Problem *problem, const Selection *selection, double lambda,
                   const GramRequest *request, const Gram *gram);
+/* The same for a softmax's K intercepts alone, in a K-th of the time. */
+void problem_class_hessian(Problem *problem, const Selection *intercepts, double *hessian);
 /* Whether Gram matrices come from products of stored entries; they must then be doubles. */
 bool problem_gram_by_entries(const Problem *problem);
 

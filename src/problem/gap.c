@@ -80,8 +80,8 @@ static bool is_settled(const Problem *problem, int64_t a, double slope_rms) {
 }
 
 /* Refinement undoes the damping, unless the columns are so nearly collinear that doubles cannot
- * tell: then a residual stays, and there is no bound. Returns what is left of the free v, times
- * the step, or NaN. */
+ * tell: then a residual stays, and there is no bound, though the step still shows rows that run
+ * away. Returns what is left of the free v, times the step, or NaN without a step. */
 static double solve_refined(const Problem *problem, int count, double slope_rms) {
     enum { MAX_ROUNDS = 30 };
     const GapSpace *space = problem->gap_space;
@@ -103,7 +103,7 @@ static double solve_refined(const Problem *problem, int count, double slope_rms)
         if (solved) /* the damping is also the measure of the Hessian's rounding error */
             return 2 * left + damping * length;
     }
-    return NAN;
+    return damping > 0 ? INFINITY : NAN;
 }
 
 /* Returns what the step's own error may take from the gap, or NaN if there is no step. */
@@ -113,6 +113,8 @@ static double newton_step(Problem *problem, int count, const double *gradient,
     selection_set(&space->selection, problem, space->coordinates, count);
     if (count == 1 && !space->tapered)
         space->hessian[0] = totals->curvature;
+    else if (count > 1 && count == problem->outputs)
+        problem_class_hessian(problem, &space->selection, space->hessian);
     else
         problem_gram(problem, &space->selection, 0,
                      &(GramRequest){.output = ALL_OUTPUTS, .rate = INFINITY},
@@ -296,7 +298,7 @@ static Gap gap_for(Problem *problem, Dual *dual, const Totals *totals, GapAim ai
     bool runs_away = sums[SUM_RUNAWAYS] > 0 && problem->spec.loss.type->link != LINK_IDENTITY;
     /* Rows far out may have less curvature than the Hessian can hold, and as much loss to shed. */
     if (runs_away)
-        value += 1e-11 * totals->curvature + 1e-9 * value;
+        value += 1e-11 * totals->curvature;
     return (Gap){isnan(value) ? INFINITY : larger(0, value), true, runs_away};
 }
 

@@ -38,5 +38,6 @@ double problem_loss_gap(Problem *problem, const double *theta, double scale);
 static inline double relative_gap(double gap, double objective, const Totals *totals) {
     if (objective <= 64 * totals_floor(totals))
         return 0;
+    gap *= 1 + 1e-9; /* its own rounding matters where it is nearly all of F */
     return gap < objective ? larger(1e-16, gap / objective) : 1;
 }

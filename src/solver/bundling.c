@@ -70,7 +70,7 @@ static void join(Bundling *bundling, Link link) {
 }
 
 void bundling_choose(Bundling *bundling, const double *signatures, int32_t count) {
-    enum { LEAST_LIKENESS = 3 };
+    enum { LEAST_LIKENESS = 6 };
     Seat *seats = bundling->seats;
     int32_t lists[SIGNATURE + 1] = {0}, *taken = bundling->table, next = 0;
     link_columns(bundling, signatures, count, lists);
@@ -81,7 +81,6 @@ void bundling_choose(Bundling *bundling, const double *signatures, int32_t count
 
     for (int equal = SIGNATURE; equal >= LEAST_LIKENESS; equal--)
         for (int32_t link = lists[equal]; link != 0; link = bundling->links[link].next)
-
             join(bundling, bundling->links[link]);
     for (int32_t a = 0; a < count; a++) {
         int32_t leader = leader_of(bundling->leaders, a);

@@ -1,5 +1,5 @@
 /* A ball or simplex ties all coordinates together, but at a fixed multiplier μ it is one more
- * separable penalty. So μ is searched for, with coordinate descent inside. The minimiser may jump
+ * separable penalty. So μ is searched for, with the usual methods inside. The minimiser may jump
  * with μ, and is never found exactly; the answer is therefore the mixture of the latest one inside
  * the constraint and the latest one outside that just meets it. */
 #include "penalty/root.h"
@@ -65,7 +65,10 @@ static double try_multiplier(void *context, double multiplier) {
     Subproblem *model = search->model;
     const Minimiser *in = &search->inside, *out = &search->outside;
     model->multiplier = multiplier;
-    descend_by_coordinates(model, larger(0, -subproblem_value(model)), search->accuracy);
+    if (model->has_gram)
+        descend_by_coordinates(model, larger(0, -subproblem_value(model)), search->accuracy);
+    else
+        descend_by_blocks(model, search->accuracy);
     model->multiplier = 0;
 
     bool ball = model->penalty->constraint.kind != CONSTRAINT_SIMPLEX;

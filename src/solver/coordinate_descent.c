@@ -1,11 +1,11 @@
-/* Block coordinate descent on the quadratic model, with Anderson extrapolation. Where that is
- * slow, a Newton solve on the current face takes over. */
+/* Block coordinate descent on the quadratic model under a Gram metric, with Anderson extrapolation.
+ * Where that is slow, a Newton solve on the current face takes over. */
 #include "matrix/symmetric.h"
 #include "solver/face.h"
 
 #include <string.h>
 
-enum { WINDOW = 4, MOST_SWEEPS = 2000, MOST_DIAGONAL_SWEEPS = 40 };
+enum { WINDOW = 4, MOST_SWEEPS = 2000 };
 
 /* Scratch vectors. The window holds WINDOW + 1 points, each z and then the response. */
 typedef struct {
@@ -16,32 +16,38 @@ typedef struct {
 static double entry(const Subproblem *model, int64_t a, int64_t b) {
     if (a == b)
         return model->pairs->diagonal[a];
-    return (model->has_gram ? metric_entry(model->metric, a, b) : 0) +
-           pairs_entry(model->pairs, a, b);
+    return metric_entry(model->metric, a, b) + pairs_entry(model->pairs, a, b);
 }
 
-/* A diagonal that lies above the group's block of B: Gershgorin's for a small group, else one
- * from the positive part of the pairs, which needs no entries. */
+/* Gershgorin's diagonal, which lies above the group's block of B. */
 static void bound_group(const Subproblem *model, Group group, double *stiffness) {
     const double *diagonal = model->pairs->diagonal;
-    double spread = 0;
-    for (int64_t i = 0; !model->has_gram && model->has_pairs && i < group.size; i++) {
-        int64_t a = group.members[i];
-        const double *u = model->pairs->factors + a * RANK;
-        for (int pair = 0; pair < PAIRS; pair++)
-            spread += u[pair] * u[pair] / model->metric->diagonal[a];
-    }
     for (int64_t i = 0; i < group.size; i++) {
         int64_t a = group.members[i];
-        stiffness[a] =
-            model->has_gram ? 0 : (model->pairs->gamma + spread) * model->metric->diagonal[a];
-        for (int64_t j = 0; model->has_gram && j < group.size; j++) {
+        stiffness[a] = 0;
+        for (int64_t j = 0; j < group.size; j++) {
             int64_t b = group.members[j];
             stiffness[a] += fabs(entry(model, a, b)) * sqrt(diagonal[a] / diagonal[b]);
         }
         /* Twice the bound's step still descends, and a shorter one is nearer the block's own. */
         stiffness[a] = larger(diagonal[a], 0.6 * stiffness[a]);
     }
+}
+
+/* Minimises over one coordinate that is in no group; returns about how much q fell. `penalty` is a
+ * copy of the model's. */
+static inline __attribute__((always_inline)) double
+update_coordinate(Subproblem *model, const Penalty *penalty, int64_t a) {
+    Term term = penalty_term(penalty, model->lambda, a);
+    double z = model->z[a], slope = subproblem_slope(model, a),
+           curvature = model->pairs->diagonal[a];
+    if (z == term.mean && fabs(slope) <= term.l1 && model->multiplier == 0)
+        return 0;
+    Scalar scalar = with_multiplier((Scalar){term, curvature, curvature * z - slope, 0}, penalty, a,
+                                    model->multiplier);
+    double best = scalar_minimiser(scalar);
+    subproblem_move(model, a, best);
+    return (scalar.curvature + term.l2) * (best - z) * (best - z) / 2;
 }
 
 static double update_group(Subproblem view, Group group, const Scratch *scratch) {
@@ -84,8 +90,6 @@ static double sweep_range(const Subproblem *shared, const Scratch *scratch, Rang
  * only the chunk's own entries, and threads then apply them to the rest together. */
 static double sweep(const Subproblem *model, const Scratch *scratch) {
     const Penalty *penalty = model->penalty;
-    if (model->has_bundles)
-        return sweep_bundles(model);
     if (model->metric->now.shape != METRIC_FULL || penalty->count < 4 * (int64_t)CHUNK)
         return sweep_range(model, scratch, (Range){0, penalty->count}, false);
     double gain = 0, moves[CHUNK];
@@ -181,21 +185,18 @@ void descend_by_coordinates(Subproblem *model, double gained, Accuracy accuracy)
 
     double total = gained, last_gain = INFINITY, leap = 0;
     bool smooth = penalty_is_smooth(model->penalty, model->lambda), solved_face = false;
-    if (smooth && model->has_gram && face_solve(model) >= 0)
+    if (smooth && face_solve(model) >= 0)
         return;
-    for (int sweeps = 0, since_face = 0, slot = 0, failures = 0;
-         sweeps < (model->has_gram ? MOST_SWEEPS : MOST_DIAGONAL_SWEEPS); sweeps++) {
+    for (int sweeps = 0, since_face = 0, slot = 0, failures = 0; sweeps < MOST_SWEEPS; sweeps++) {
         double gain = sweep(model, &scratch), rate = smaller(0.99, gain / last_gain);
         total += gain;
-        double enough =
-            larger(accuracy.relative * total, total > accuracy.decisive ? accuracy.absolute : 0);
+        double enough = accuracy_enough(accuracy, total);
         double left = gain * (sweeps > 0 ? larger(0.5, rate) / (1 - rate) : 100) + leap;
         bool settled = since_face == 0 && solved_face ? 10 * gain <= enough : left <= enough;
-        double price = model->has_gram ? face_price(model) : INFINITY;
+        double price = face_price(model);
         /* Slow directions hide behind fast ones; a solve on the face finds them. */
         bool worth_checking = !solved_face && price <= (total <= accuracy.decisive ? 25 : 4);
-        if (gain <= accuracy.noise || (settled && !worth_checking) ||
-            (!model->has_gram && !model->has_pairs && model->penalty->groups == 0))
+        if (gain <= accuracy.noise || (settled && !worth_checking))
             return;
         last_gain = gain;
         if (settled || ++since_face >= (solved_face ? 0.5 : 1.5) * price) {

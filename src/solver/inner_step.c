@@ -59,18 +59,23 @@ static void refresh_metric(Solver *solver, QuasiNewton *self) {
     self->fit.slow_steps = self->path.since_build = 0;
 }
 
-bool inner_gap_looks_closed(const Solver *solver, QuasiNewton *self) {
-    const WorkingSet *set = &self->set;
+static Dual working_dual(const Solver *solver, const WorkingSet *set) {
     Dual dual = {.penalty = &set->penalty,
                  .lambda = solver->now.lambda,
                  .point = set->x,
                  .gradient = set->gradient,
                  .use_constraint = penalty_is_tight(&set->penalty, set->x)};
     dual.scale = dual_feasible_scale(&dual);
+    return dual;
+}
+
+bool inner_gap_looks_closed(const Solver *solver, QuasiNewton *self) {
+    Dual dual = working_dual(solver, &self->set);
     double allowed = allowed_gap(solver), shrink = 1 - dual.scale;
     double loss_share = shrink * shrink * solver->now.totals.loss;
-    return solver_objective(solver) <= allowed || /* F* ≥ 0 */
-           dual_gap(&dual, 1e-3 * allowed, self->new_x) + loss_share <= 0.9 * allowed;
+    if (solver_objective(solver) <= allowed) /* F* ≥ 0 */
+        return true;
+    return dual_gap(&dual, 1e-3 * allowed, self->new_x) + loss_share <= 0.9 * allowed;
 }
 
 /* No further than the model can be believed. */
@@ -195,6 +200,7 @@ bool inner_move(Solver *solver, QuasiNewton *self, Proposal proposal) {
 
 void inner_polish(Solver *solver, QuasiNewton *self, Proposal proposal) {
     double *z = self->model.z, *curvature = z + self->path.count;
+    double violation = 1 - working_dual(solver, &self->set).scale;
     if (!is_quadratic(solver))
         place_rows(solver, self);
     *curvature = polish_propose(&self->polish, &self->set, &self->metric, solver->now.lambda,
@@ -203,4 +209,9 @@ void inner_polish(Solver *solver, QuasiNewton *self, Proposal proposal) {
     comm_unify(solver->problem->comm, z, self->path.count + 1);
     if (search(solver, self, (Proposal){*curvature / 2, *curvature}).share > 0)
         keep_new_point(solver, self);
+    /* Where all columns are alike, as standardised ones are, the error only moves to others. */
+    PathState *path = &self->path;
+    bool helped = 1 - working_dual(solver, &self->set).scale <= violation * 0.5;
+    path->failed_polishes = helped ? path->failed_polishes / 2 : path->failed_polishes + 1;
+    path->polish_wait = path->failed_polishes * path->failed_polishes / 2;
 }

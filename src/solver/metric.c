@@ -139,6 +139,8 @@ void metric_build(Metric *metric, double lambda, const double *x, const Totals *
                   double damping) {
     MetricState *now = &metric->now;
     int64_t count = metric->selection->count;
+    if (count > 2 * now->effort_count) /* the same effort would cost far more now */
+        now->effort = 0;
     now->shape = metric_best_shape(metric);
     now->curvature = larger(totals->curvature, 1e-200);
     now->added_curvature =

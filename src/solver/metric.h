@@ -22,6 +22,7 @@ typedef struct {
     int64_t stride;
     int64_t version;                   /* changes with any entry */
     int effort;                        /* raised when a cheap metric proves too poor */
+    int64_t effort_count;              /* of the working set at that time */
     double rate;                       /* of sampling */
     double curvature, added_curvature; /* the rows' mean at the anchor, and what is added to it */
     double cost;                       /* of building, in passes */
@@ -115,19 +116,8 @@ static inline void metric_add_part(const Metric *metric, int64_t a, double facto
                                   by_place + places.begin);
 }
 
-/* For a bundled metric: row a of B₀ times (to − from); `from` may be NULL. */
-static inline double metric_bundle_dot(const Metric *metric, int64_t a, const double *to,
-                                       const double *from) {
-    Seat seat = metric->bundling.seats[a];
-    const int32_t *members = metric->bundling.members + seat.first;
-    double sum = 0;
-    for (int k = 0; k < seat.size; k++)
-        sum += metric->entries[a * BUNDLE + k] * (to[members[k]] - (from ? from[members[k]] : 0));
-    return sum;
-}
-
-/* Solves in place, from the lower triangle, which it destroys. False unless that is positive
- * definite. LAPACK's overhead would be most of the time. */
+/* Solves in place. The lower triangle becomes the pivots' columns, with 1/pivot on the diagonal.
+ * False unless it is positive definite. LAPACK's overhead would be most of the time. */
 static inline bool solve_tiny(double matrix[BUNDLE][BUNDLE], int size, double *vector) {
     for (int j = 0; j < size; j++) {
         if (!(matrix[j][j] > 0))

@@ -65,11 +65,12 @@ MetricShape metric_best_shape(const Metric *metric) {
     int outputs = problem->outputs;
     int64_t count = metric->selection->count, largest = metric_largest_block(metric, outputs);
     bool by_entries = problem_gram_by_entries(problem), insists = metric->now.effort > 0;
-    double rows =
-        smaller((double)problem->spec.total_rows * outputs, SAMPLES_PER_COLUMN * (double)count);
+    double rows = (double)problem->spec.total_rows * outputs;
+    if (!by_entries) /* a sample would miss rare columns */
+        rows = smaller(rows, SAMPLES_PER_COLUMN * (double)count);
     bool coupling_pays = outputs == 1 || metric->now.effort > 1 ||
                          rows * row_time((double)count) <= 3 * pass_time(metric) + 4 * small_time;
-    if (by_entries && largest > SPARSE_GRAM_SIZE && !insists)
+    if (by_entries && (largest > SPARSE_GRAM_SIZE || !coupling_pays) && !insists)
         return METRIC_DIAGONAL;
     /* A group's norm adds curvature of its own, so passes get by where sweeps would cost more. */
     if (problem->penalty.groups > 0 && outputs == 1 && !insists &&
@@ -133,6 +134,7 @@ bool metric_try_harder(Metric *metric) {
             metric_plan_sample(&harder, metric_largest_block(metric, metric->blocks));
         if (reshapes || harder.now.rate > 2 * now->rate || harder.now.type != now->type) {
             metric->now.effort = harder.now.effort;
+            metric->now.effort_count = metric->selection->count;
             return true;
         }
     }

@@ -43,11 +43,22 @@ void metric_add_rest(const Metric *metric, Range chunk, const double *factors, d
     }
 }
 
+static double bundle_dot(const Metric *metric, int64_t a, const double *vector) {
+    Seat seat = metric->bundling.seats[a];
+    const int32_t *members = metric->bundling.members + seat.first;
+    double sum = 0;
+    for (int k = 0; k < seat.size; k++)
+        sum += metric->entries[a * BUNDLE + k] * vector[members[k]];
+    return sum;
+}
+
 void metric_times(const Metric *metric, const double *vector, double *result) {
     int64_t count = metric->now.covered;
     if (metric->now.shape == METRIC_DIAGONAL) {
+#pragma omp parallel for num_threads(metric->problem->space.threads)                               \
+    schedule(static) if (count > 2000)
         for (int64_t a = 0; a < count; a++)
-            result[a] = metric->now.bundled ? metric_bundle_dot(metric, a, vector, NULL)
+            result[a] = metric->now.bundled ? bundle_dot(metric, a, vector)
                                             : metric->diagonal[a] * vector[a];
         return;
     }

@@ -16,7 +16,7 @@ static void *create(Solver *solver) {
     working_set_reserve(&self->set, problem, pool);
     metric_reserve(&self->metric, problem, &self->set.selection, pool);
     self->metric.fits = solver->settings.fits;
-    pairs_reserve(&self->pairs, problem->size, pool);
+    pairs_reserve(&self->pairs, problem->size, problem->space.threads, pool);
     if (solver->settings.fits >= SCREEN_FEWEST_FITS)
         screen_reserve(&self->screen, problem, pool);
     self->model = (Subproblem){.metric = &self->metric,
@@ -119,8 +119,8 @@ static void step(Solver *solver, void *workspace) {
     bool near = record_estimate(solver, remaining(solver, self, proposal));
     bool due = near && fit->wait-- <= 0 && !gains_digits(solver, self, proposal);
     bool close = due && inner_gap_looks_closed(solver, self);
-    fit->just_polished =
-        due && !close && !fit->just_polished && polish_suits(&self->set, &self->metric);
+    fit->just_polished = due && !close && !fit->just_polished &&
+                         polish_suits(&self->set, &self->metric) && self->path.polish_wait-- <= 0;
     if (fit->just_polished) {
         inner_polish(solver, self, proposal);
         return;

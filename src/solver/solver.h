@@ -63,6 +63,6 @@ void solver_coefficients(const Solver *solver, double *coefficients);
 /* All state between two calls, the same on every rank. To resume, create the solver, fill these
  * fields and call solver_restore; the same steps then follow, bit for bit on the same layout.
  * Fields saved under another SOLVER_STATE_VERSION are useless: resume from saved coefficients. */
-enum { SOLVER_STATE_VERSION = 3, SOLVER_MAX_FIELDS = 64 };
+enum { SOLVER_STATE_VERSION = 4, SOLVER_MAX_FIELDS = 64 };
 int solver_fields(Solver *solver, Field fields[SOLVER_MAX_FIELDS]);
 bool solver_restore(Solver *solver, pf_error *error);

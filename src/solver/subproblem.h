@@ -16,10 +16,10 @@ typedef struct {
     double multiplier; /* of a ball or simplex, whose term q includes while that is searched for */
     const double *x, *gradient;
 
-    /* z, and B (z − x) in two parts: RANK signed sums against the pairs' factors, then for a Gram
-     * metric B₀ (z − x) by place. Both are linear in z. */
+    /* z, and B (z − x) in two parts: RANK signed sums against the pairs' factors, then
+     * γB₀ (z − x), by place for a Gram metric. Both are linear in z. */
     double *z, *response;
-    bool has_gram, has_bundles, has_pairs;
+    bool has_gram, has_pairs;
     Range chunk; /* if not empty, moves update only these places of the response */
 
     double *scratch; /* SUBPROBLEM_VECTORS × the longer of z and response */
@@ -36,6 +36,11 @@ typedef struct {
     double noise; /* what a sweep gains from rounding errors alone */
 } Accuracy;
 
+static inline double accuracy_enough(Accuracy accuracy, double decrease) {
+    return larger(accuracy.relative * decrease,
+                  decrease > accuracy.decisive ? accuracy.absolute : 0);
+}
+
 void subproblem_reserve(Subproblem *model, int64_t capacity, Pool *pool);
 /* Leaves the minimiser in z. A `guess`, if given, may lie anywhere. */
 void subproblem_solve(Subproblem *model, const double *guess, Accuracy accuracy);
@@ -48,24 +53,20 @@ void subproblem_rewind(Subproblem *model);
 /* Moves all of z. */
 void subproblem_jump(Subproblem *model, const double *z);
 
-/* `gained`: how far q has fallen already. */
+/* For a Gram metric. `gained`: how far q has fallen already. */
 void descend_by_coordinates(Subproblem *model, double gained, Accuracy accuracy);
-/* One sweep; returns how much q fell. */
-double sweep_bundles(const Subproblem *model);
+/* For any other. */
+void descend_by_blocks(Subproblem *model, Accuracy accuracy);
 void descend_in_constraint(Subproblem *model, Accuracy accuracy);
 
 static inline int64_t response_length(const Subproblem *model) {
-    return RANK + (model->has_gram ? model->metric->blocks * model->metric->now.stride : 0);
+    return RANK + (model->has_gram ? model->metric->blocks * model->metric->now.stride
+                                   : model->penalty->count);
 }
 
 /* Row a of γB₀ (z − x). */
 static inline double subproblem_base(const Subproblem *model, int64_t a) {
-    const Metric *metric = model->metric;
-    if (model->has_gram)
-        return model->response[RANK + metric->places[a]];
-    return model->pairs->gamma * (model->has_bundles
-                                      ? metric_bundle_dot(metric, a, model->z, model->x)
-                                      : metric->diagonal[a] * (model->z[a] - model->x[a]));
+    return model->response[RANK + (model->has_gram ? model->metric->places[a] : a)];
 }
 
 /* The smooth part's derivative at z. */
@@ -90,6 +91,8 @@ static inline void subproblem_move(Subproblem *model, int64_t a, double to) {
         metric_add_part(model->metric, a, change, model->chunk, model->response + RANK);
     else if (model->has_gram)
         metric_add_column(model->metric, a, change, model->response + RANK);
+    else /* only a constraint's search comes here, and it has no bundles */
+        model->response[RANK + a] += model->pairs->gamma * model->metric->diagonal[a] * change;
     if (!model->has_pairs)
         return;
     const double *restrict u = model->pairs->factors + a * RANK;
@@ -98,20 +101,4 @@ static inline void subproblem_move(Subproblem *model, int64_t a, double to) {
         sums[i] += change * u[i];
         sums[PAIRS + i] -= change * u[PAIRS + i];
     }
-}
-
-/* Minimises over one coordinate that is in no group; returns about how much q fell. `penalty` is a
- * copy of the model's. */
-static inline __attribute__((always_inline)) double
-update_coordinate(Subproblem *model, const Penalty *penalty, int64_t a) {
-    Term term = penalty_term(penalty, model->lambda, a);
-    double z = model->z[a], slope = subproblem_slope(model, a),
-           curvature = model->pairs->diagonal[a];
-    if (z == term.mean && fabs(slope) <= term.l1 && model->multiplier == 0)
-        return 0;
-    Scalar scalar = with_multiplier((Scalar){term, curvature, curvature * z - slope, 0}, penalty, a,
-                                    model->multiplier);
-    double best = scalar_minimiser(scalar);
-    subproblem_move(model, a, best);
-    return (scalar.curvature + term.l2) * (best - z) * (best - z) / 2;
 }

@@ -249,7 +249,8 @@ static void hard_problems_are_solved_and_bounded(void **state) {
         648, 4996, 22360, 24346,      /* perfect fits in a ball */
         100047, 104780,               /* separable classes in a ball */
         104853,                       /* a ball that is not reached */
-        107246,                       /* a gap of almost all of F */
+        23011, 202896, /* partly separable, and almost collinear */
+        107246, 200474,               /* a gap of almost all of F */
         2018, 20371, 22765,           /* a simplex with little room */
     };
     /* clang-format on */

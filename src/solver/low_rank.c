@@ -1,0 +1,212 @@
+#include "solver/low_rank.h"
+
+#include "matrix/symmetric.h"
+#include "solver/face.h"
+
+#include <string.h>
+
+enum { MOST_SWEEPS = 30, SQUARE = RANK * RANK };
+
+static RowBlock as_block(const double *values, int count, int width, Rows *rows, int32_t *picks) {
+    *rows = (Rows){.columns = RANK, .type = VALUE_DOUBLE, .values = values};
+    for (int i = 0; i < count; i++)
+        picks[i] = i;
+    return (RowBlock){.rows = rows, .picks = picks, .count = count, .width = width};
+}
+
+static void flush(Panel *panel) {
+    Rows rows;
+    int32_t picks[PANEL_ROWS];
+    RowBlock block = as_block(*panel->rows, panel->count, RANK, &rows, picks);
+    panel->kernels->dense_accumulate(&block, *panel->rows, false, panel->products);
+    panel->count = 0;
+}
+
+double (*panel_rows(Panel *panel, int count))[RANK] {
+    if (panel->count + count > PANEL_ROWS)
+        flush(panel);
+    panel->count += count;
+    return panel->rows + panel->count - count;
+}
+
+/* The Hessian on the face is a diagonal E less ν∇∇ᵀ, with ν = w/‖u‖, so by Sherman and Morrison its
+ * inverse is E⁻¹ and one more row. */
+static void solve_group(const Subproblem *model, const double *slope, Group group, Panel *panel) {
+    const Penalty *penalty = model->penalty;
+    const double *diagonal = model->metric->diagonal, gamma = model->pairs->gamma;
+    prox_group(&(Prox){penalty, model->lambda, model->x, slope, diagonal, gamma, model->z}, group,
+               model->multiplier);
+    double norm = panel ? group_norm(penalty, group, model->z) : 0, radial[RANK] = {0}, rest = 1;
+    for (int64_t m = 0; m < group.size; m++) {
+        int64_t a = group.members[m];
+        model->response[RANK + a] = gamma * diagonal[a] * (model->z[a] - model->x[a]);
+        if (norm == 0)
+            continue;
+        Scalar scalar = with_multiplier(
+            (Scalar){penalty_term(penalty, model->lambda, a), gamma * diagonal[a], 0, 0}, penalty,
+            a, model->multiplier);
+        if (!scalar_is_free(scalar, model->z[a]))
+            continue;
+        double squared_scale = penalty_scale(penalty, a) * penalty_scale(penalty, a);
+        double root =
+            1 / sqrt(scalar.curvature + scalar.term.l2 + group.weight / norm * squared_scale);
+        double along = root * squared_scale * (model->z[a] - scalar.term.mean) / norm;
+        double *row = *panel_rows(panel, 1);
+        for (int i = 0; i < RANK; i++) {
+            row[i] = root * model->pairs->factors[a * RANK + i];
+            radial[i] += along * row[i];
+        }
+        rest -= group.weight / norm * along * along;
+    }
+    if (norm == 0)
+        return;
+    double *row = *panel_rows(panel, 1), root = sqrt(group.weight / norm / larger(rest, 1e-12));
+    for (int i = 0; i < RANK; i++)
+        row[i] = root * radial[i];
+}
+
+/* A bundle's members lie anywhere. */
+static inline void fetch_member(const Subproblem *model, const double *slope, int64_t a,
+                                bool factors) {
+    __builtin_prefetch(model->metric->entries + a * BUNDLE);
+    __builtin_prefetch(slope + a);
+    __builtin_prefetch(model->z + a, 1);
+    __builtin_prefetch(model->response + RANK + a, 1);
+    for (int i = 0; factors && i < RANK; i += 8)
+        __builtin_prefetch(model->pairs->factors + a * RANK + i);
+}
+
+/* Those that start in the range: of seats if there are bundles, else of positions. */
+static void solve_blocks(const Subproblem *shared, const double *slope, Range range, Panel *panel) {
+    const Subproblem model = *shared; /* no store can alias a local's fields */
+    const Penalty penalty = *model.penalty;
+    const Bundling *bundling = &model.metric->bundling;
+    bool bundled = model.metric->now.bundled;
+    for (int64_t at = range.begin, fetched = at; at < range.end; at++) {
+        for (; bundled && fetched < min_count(at + 2 * (int64_t)BUNDLE, range.end); fetched++)
+            fetch_member(&model, slope, bundling->members[fetched], panel != NULL);
+        int64_t a = bundled ? bundling->members[at] : at;
+        if (bundled && bundling->seats[a].size > 1) {
+            if (bundling->seats[a].slot == 0)
+                at += solve_bundle(shared, slope, at, panel) - 1;
+        } else if (model.lambda == 0 || !penalty_in_group(&penalty, a)) {
+            solve_coordinate(&model, &penalty, slope, a, panel);
+        } else if (penalty_leads(&penalty, a)) {
+            solve_group(shared, slope, penalty_group(&penalty, model.lambda, penalty.group_of[a]),
+                        panel);
+        }
+    }
+}
+
+/* slope = g + U held */
+static void add_held_slope(const Subproblem *model, const double *held, Range range,
+                           double *slope) {
+    const Kernels *kernels = model->metric->problem->kernels;
+    for (int64_t first = range.begin; first < range.end; first += CHUNK) {
+        Rows rows;
+        int32_t picks[CHUNK];
+        RowBlock block = as_block(model->pairs->factors + first * RANK,
+                                  (int)min_count(CHUNK, range.end - first), 1, &rows, picks);
+        kernels->dense_multiply(&block, held, slope + first);
+        kernels->add(block.count, 1, VALUE_DOUBLE, model->gradient + first, slope + first);
+    }
+}
+
+/* sums += Uᵀ(z − x) */
+static void add_moves(const Subproblem *model, Range range, double *sums) {
+    for (int64_t first = range.begin; first < range.end; first += CHUNK) {
+        Rows rows;
+        int32_t picks[CHUNK];
+        double moves[CHUNK];
+        RowBlock block = as_block(model->pairs->factors + first * RANK, 0, 1, &rows, picks);
+        for (int i = 0; i < min_count(CHUNK, range.end - first); i++) {
+            moves[i] = model->z[first + i] - model->x[first + i];
+            picks[block.count] = i;
+            block.count += moves[i] != 0;
+        }
+        model->metric->problem->kernels->dense_accumulate(&block, moves, false, sums);
+    }
+}
+
+/* Solves every block as if the pairs' response were `held`, and sets the true one. Gives UᵀA⁻¹U
+ * unless `products` is NULL. */
+static void sweep(const Subproblem *model, const double *held, double *products) {
+    const Problem *problem = model->metric->problem;
+    int64_t count = model->penalty->count;
+    int threads = problem->space.threads, parts = parts_for(4 * count * RANK, threads);
+    double *slope = model->scratch;
+#pragma omp parallel num_threads(threads) if (parts > 1)
+    {
+#pragma omp for schedule(static, 1)
+        for (int part = 0; part < parts; part++)
+            add_held_slope(model, held, range_part(count, parts, part), slope);
+#pragma omp for schedule(static, 1)
+        for (int part = 0; part < parts; part++) {
+            Panel panel = {problem->kernels, pairs_part_sums(model->pairs, part), 0, {{0}}};
+            memset(panel.products, 0, PART_SUMS * sizeof(double));
+            solve_blocks(model, slope, range_part(count, parts, part), products ? &panel : NULL);
+            flush(&panel);
+        }
+#pragma omp for schedule(static, 1) nowait
+        for (int part = 0; part < parts; part++)
+            add_moves(model, range_part(count, parts, part),
+                      pairs_part_sums(model->pairs, part) + SQUARE);
+    }
+    const double *sums = pairs_add_parts(model->pairs, parts, PART_SUMS);
+    for (int i = 0; i < RANK; i++)
+        model->response[i] = pairs_sign(i) * sums[SQUARE + i];
+    if (products)
+        memcpy(products, sums, SQUARE * sizeof *sums);
+}
+
+/* With G the products, S the signs and e the miss: (S + G) step = S e. Returns what q would gain on
+ * the face, eᵀG step / 2. */
+static double newton_step(const double *products, const double *miss, double *step) {
+    double matrix[SQUARE], gain = 0;
+    int pivots[RANK];
+    memcpy(matrix, products, sizeof matrix);
+    for (int i = 0; i < RANK; i++) {
+        matrix[i * RANK + i] += pairs_sign(i);
+        step[i] = pairs_sign(i) * miss[i];
+    }
+    if (!symmetric_solve_indefinite(matrix, RANK, pivots, step, 1))
+        return NAN;
+    for (int i = 0; i < SQUARE; i++)
+        gain += miss[i / RANK] * products[i] * step[i % RANK] / 2;
+    return fabs(gain);
+}
+
+/* A step that makes the miss no smaller is halved. The products last while steps do well. */
+static bool find_response(const Subproblem *model, Accuracy accuracy) {
+    double held[RANK], miss[RANK], step[RANK] = {0}, products[SQUARE];
+    double last_miss = INFINITY, value = 0;
+    memcpy(held, model->response, sizeof held);
+    for (int sweeps = 0; sweeps < MOST_SWEEPS; sweeps++) {
+        sweep(model, held, sweeps == 1 ? NULL : products);
+        double size = 0;
+        for (int i = 0; i < RANK; i++) {
+            miss[i] = model->response[i] - held[i];
+            size += miss[i] * miss[i];
+        }
+        value = subproblem_value(model);
+        double next[RANK], left = newton_step(products, miss, next);
+        if (left <= larger(accuracy_enough(accuracy, -value), accuracy.noise) &&
+            (value <= accuracy.noise || model->multiplier != 0))
+            return true;
+        bool better = size < last_miss && isfinite(left);
+        last_miss = better ? size : last_miss;
+        for (int i = 0; i < RANK; i++) {
+            step[i] = better ? next[i] : step[i] / 2;
+            held[i] += better ? step[i] : -step[i];
+        }
+    }
+    return value < 0;
+}
+
+void descend_by_blocks(Subproblem *model, Accuracy accuracy) {
+    if (model->has_pairs && find_response(model, accuracy))
+        return;
+    model->has_pairs = false;
+    memset(model->response, 0, RANK * sizeof(double));
+    solve_blocks(model, model->gradient, (Range){0, model->penalty->count}, NULL);
+}

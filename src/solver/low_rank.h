@@ -1,0 +1,42 @@
+/* The quadratic model under a diagonal or bundled metric. With the pairs' part of the slope held
+ * fixed, it falls apart into blocks that threads solve at once. Newton's method finds that part,
+ * which has only RANK unknowns. */
+#pragma once
+
+#include "solver/subproblem.h"
+
+enum { PANEL_ROWS = 64 };
+
+/* Sums UᵀA⁻¹U as Σ vvᵀ, where U is the pairs' factors and A the blocks' Hessian, over the face. */
+typedef struct {
+    const Kernels *kernels;
+    double *products; /* RANK × RANK */
+    int count;
+    double rows[PANEL_ROWS][RANK];
+} Panel;
+
+/* Returns where the next `count` v's go. */
+double (*panel_rows(Panel *panel, int count))[RANK];
+
+/* Minimises slope·(z − x) + (z − x)ᵀ γB₀ (z − x)/2 + h(z) over the bundle that starts at a seat,
+ * and sets its response. `panel` may be NULL. Returns the bundle's size. */
+int solve_bundle(const Subproblem *model, const double *slope, int64_t seat, Panel *panel);
+
+/* The same for one coordinate that is in no group. `penalty` is a copy of the model's. */
+static inline __attribute__((always_inline)) void solve_coordinate(const Subproblem *model,
+                                                                   const Penalty *penalty,
+                                                                   const double *slope, int64_t a,
+                                                                   Panel *panel) {
+    double x = model->x[a], stiffness = model->pairs->gamma * model->metric->diagonal[a];
+    Scalar scalar = with_multiplier(
+        (Scalar){penalty_term(penalty, model->lambda, a), stiffness, stiffness * x - slope[a], 0},
+        penalty, a, model->multiplier);
+    double z = model->z[a] = scalar_minimiser(scalar);
+    model->response[RANK + a] = stiffness * (z - x);
+    if (!panel || !scalar_is_free(scalar, z))
+        return;
+    double *restrict row = *panel_rows(panel, 1),
+                     root = 1 / sqrt(scalar.curvature + scalar.term.l2);
+    for (int i = 0; i < RANK; i++)
+        row[i] = root * model->pairs->factors[a * RANK + i];
+}
