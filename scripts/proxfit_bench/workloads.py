@@ -17,31 +17,31 @@ class Workload:
 IMAGE_L1 = Problem("image", "logistic", 1, 1e-3)
 WORDS_L1 = Problem("words", "logistic", 1, 1e-3, intercept=False)
 LASSO = Problem("tall200k", "logistic", 1, 1e-3)
-SPARSE_L1_PEERS = "liblinear-s6 celer snapml-primal skglm"
+SPARSE_L1_PEERS = "liblinear-s6:1e-5 celer snapml-primal skglm"
 SPARSE_L2_PEERS = "liblinear-s7 snapml-dual liblinear-s0"
 
 MAIN = [
-    Workload("image-l1", IMAGE_L1, "glum liblinear-s6 snapml-primal", 0.1766147189),
+    Workload("image-l1", IMAGE_L1, "glum:1e-3 liblinear-s6 snapml-primal", 0.1766147189),
     Workload(
         "image-l2",
         replace(IMAGE_L1, l1_ratio=0),
         "sklearn-newton-cholesky sklearn-newton-cg snapml-dual",
         0.1729045607,
     ),
-    Workload("image-path", replace(IMAGE_L1, path_from=1), "adelie"),
+    Workload("image-path", replace(IMAGE_L1, path_from=1), "adelie:1e-9 glmnet:1e-8"),
     Workload(
         "image-multi",
         Problem("image", "multinomial", 0, 1e-2, target="labels"),
-        "sklearn-newton-cg",
+        "sklearn-newton-cg sklearn-lbfgs",
         0.4245310966,
     ),
-    Workload("tall-l1", replace(LASSO, data="tall"), "glum adelie snapml-primal"),
-    Workload("tall-path", Problem("tall", "logistic", 0.5, 1e-3, 1), "adelie"),
-    Workload("wide-path", Problem("wide", "squared", 1, 1e-2, 1), "adelie glmnet celer"),
+    Workload("tall-l1", replace(LASSO, data="tall"), "glum:1e-3 adelie snapml-primal"),
+    Workload("tall-path", Problem("tall", "logistic", 0.5, 1e-3, 1), "adelie:1e-6 glmnet"),
+    Workload("wide-path", Problem("wide", "squared", 1, 1e-2, 1), "adelie:1e-11 glmnet celer"),
     Workload(
         "coding-l1",
         Problem("coding", "squared", 1, 1e-2),
-        "celer skglm adelie snapml-primal",
+        "skglm:1e-6 celer adelie snapml-primal",
         0.0044972936,
     ),
     Workload("words-l1", WORDS_L1, SPARSE_L1_PEERS, 0.2838478360),
@@ -49,7 +49,7 @@ MAIN = [
     Workload(
         "chars-l1",
         replace(WORDS_L1, data="chars", depth=2e-3),
-        "liblinear-s6-serial snapml-primal",
+        "liblinear-s6-serial:3e-6 liblinear-s6:1e-5 snapml-primal",
         0.2560957912,
     ),
     Workload(
@@ -58,7 +58,7 @@ MAIN = [
         SPARSE_L2_PEERS,
         0.1201967068,
     ),
-    Workload("words-path", Problem("words", "logistic", 1, 1e-3, 1), "adelie glmnet"),
+    Workload("words-path", Problem("words", "logistic", 1, 1e-3, 1), "glmnet:1e-8 adelie:1e-8"),
 ]
 
 OTHER = [
@@ -78,7 +78,7 @@ OTHER = [
         "sklearn-gram glmnet",
     ),
     Workload(
-        "squares-sparse", Problem("words", "squared", 1, 1e-3), "glmnet:1e-9 celer adelie:1e-9"
+        "squares-sparse", Problem("words", "squared", 1, 1e-3), "adelie:1e-9 glmnet:1e-9 celer"
     ),
     Workload(
         "ridge-tall",
@@ -116,9 +116,13 @@ TEXT_PATH = Problem("words20k", "logistic", 1, 1e-3, 1, standardize=True)
 PATHS = [
     Workload("path-text", TEXT_PATH, "glmnet:1e-9 adelie:1e-9"),
     Workload("path-squares", replace(TEXT_PATH, loss="squared"), "glmnet:1e-10 adelie:1e-10"),
-    Workload("path-ridge", replace(TEXT_PATH, l1_ratio=0, depth=0.1, path_from=1000), "glmnet:1e-8"),
     Workload(
-        "path-45", replace(TEXT_PATH, loss="multinomial", target="labels", depth=0.03), "glmnet:1e-8"
+        "path-ridge", replace(TEXT_PATH, l1_ratio=0, depth=0.1, path_from=1000), "glmnet:1e-8"
+    ),
+    Workload(
+        "path-45",
+        replace(TEXT_PATH, loss="multinomial", target="labels", depth=0.03),
+        "glmnet:1e-8",
     ),
     Workload("path-words", replace(TEXT_PATH, data="words", depth=1e-2), "glmnet:1e-9 adelie:1e-9"),
     Workload(
@@ -134,7 +138,7 @@ MODELS = [
         "cv-sparse", Problem("words20k", "logistic", 1, 1e-2, 1, cross_validate=True), "glmnet"
     ),
     Workload("poisson-tall", Problem("tall", "poisson", 1, 1e-3, target="count"), "glum:1e-3"),
-    Workload("group-wide", Problem("wide1k", "squared", 1, 0.05, 1, group_size=10), "adelie:1e-9"),
+    Workload("group-wide", Problem("wide1k", "squared", 1, 0.05, 1, group_size=10), "adelie:3e-10"),
     Workload("group-tall", replace(LASSO, depth=1e-2, group_size=5), "adelie"),
 ]
 

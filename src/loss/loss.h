@@ -76,8 +76,11 @@ static inline int likeliest_class(const double *eta, int outputs) {
     if (outputs == 1)
         return eta[0] > 0;
     int best = 0;
-    for (int k = 1; k < outputs; k++)
-        best = eta[k] > eta[best] ? k : best;
+    double highest = eta[0];
+    for (int k = 1; k < outputs; k++) {
+        best = eta[k] > highest ? k : best;
+        highest = eta[k] > highest ? eta[k] : highest;
+    }
     return best;
 }
 

@@ -10,7 +10,8 @@ void screen_reserve(Screen *screen, const Problem *problem, Pool *pool) {
     const Penalty *penalty = &problem->penalty;
     bool plain = !penalty->factor && !penalty->lower &&
                  penalty->constraint.kind == CONSTRAINT_NONE && penalty->l1_ratio > 0;
-    bool wide = matrix->columns >= 512 && problem->total_bytes >= 2 * problem->total_entries &&
+    bool wide = matrix->columns >= SCREEN_FEWEST_COLUMNS &&
+                problem->total_bytes >= 2 * problem->total_entries &&
                 problem->total_entries >= (1 << 20);
     if (!plain || !wide || problem->sparse || problem->outputs > 1 || matrix->shift)
         return;

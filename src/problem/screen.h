@@ -6,7 +6,7 @@
 
 #include "problem/objective.h"
 
-enum { SCREEN_FEWEST_FITS = 10 }; /* that repay building one */
+enum { SCREEN_FEWEST_FITS = 10, SCREEN_FEWEST_COLUMNS = 512 }; /* that repay building one */
 
 typedef struct {
     bool built, anchored; /* caches; the anchor point determines both */

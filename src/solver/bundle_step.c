@@ -54,7 +54,8 @@ SIZED bool step_on_face(int size, Bundle *bundle) {
     for (int i = 0; i < size; i++) {
         Term term = bundle->terms[i];
         double z = bundle->z[i], to = clamp(z + step[i], term.lower, term.upper);
-        ends[i] = (term.l1 > 0) & ((to - term.mean) * (z - term.mean) < 0) ? term.mean : to;
+        bool crosses = (term.l1 > 0) & ((to - term.mean) * (z - term.mean) < 0);
+        ends[i] = crosses ? term.mean : to;
         if (ends[i] != z + step[i] && fabs(ends[i] - z) < reach * fabs(step[i])) {
             reach = (ends[i] - z) / step[i];
             blocked = i;

@@ -76,7 +76,7 @@ static double screen_memory(const Sizes *sizes) {
     const Workload *work = sizes->work;
     const ProblemSpec *spec = work->spec;
     bool screens = work->fits >= SCREEN_FEWEST_FITS && !work->sparse && sizes->outputs == 1 &&
-                   sizes->columns >= 2048 && value_size(spec->matrix->type) > 1 &&
+                   sizes->columns >= SCREEN_FEWEST_COLUMNS && value_size(spec->matrix->type) > 1 &&
                    spec->penalty.l1_ratio > 0 && spec->penalty.constraint.kind == CONSTRAINT_NONE;
     return screens ? (double)work->entries + vectors(5, sizes->columns) : 0;
 }
@@ -85,7 +85,7 @@ static double quasi_newton_memory(const Sizes *sizes) {
     double margin = sizes->very_sparse ? 2 : 1.4;
     double working = smaller(sizes->size, margin * sizes->work->support);
     return vectors(sizes->work->fits > 2 ? 2 : 0, sizes->size) + vectors(20, working) +
-           vectors(6, PAIRS * working) + packing_memory(sizes, working) +
+           vectors(5, PAIRS * working) + packing_memory(sizes, working) +
            gram_memory(sizes, working) + screen_memory(sizes);
 }
 
