@@ -1,7 +1,7 @@
 /* Dense rows. A tile of 4 × 3 vector sums fills the registers; narrower tiles finish the edges. */
 #include "kernel/variant.h"
 
-enum { TILE = 4, TILE_OUTPUTS = 3, WIDE_TILE = 8, CACHE_LINE = 64, CHUNK_ROWS = 64 };
+enum { TILE = 4, TILE_OUTPUTS = 3, WIDE_TILE = 8, CACHE_LINE = 64, CHUNK_ROWS = 64, LEAD = 1024 };
 
 /* Up to CHUNK_ROWS picked rows, with their addresses worked out. */
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     int64_t columns;
     const double *shift;
     const char *ahead;
+    int64_t lead; /* without that: how many bytes before they are read to fetch the rows */
 } Chunk;
 
 static void fill_chunk(Chunk *chunk, const RowBlock *block, int first) {
@@ -19,6 +20,8 @@ static void fill_chunk(Chunk *chunk, const RowBlock *block, int first) {
     chunk->count = block->count - first < CHUNK_ROWS ? block->count - first : CHUNK_ROWS;
     chunk->columns = rows->columns;
     chunk->shift = rows->shift;
+    int64_t along = rows->type == VALUE_DOUBLE ? 0 : LEAD;
+    chunk->lead = row_bytes > 4 * (int64_t)LEAD ? along : row_bytes * chunk->count;
     for (int i = 0; i < chunk->count; i++) {
         int64_t pick = block->picks[first + i];
         chunk->rows[i] = (const char *)rows->values + (block->first + pick) * row_bytes;
@@ -52,6 +55,20 @@ SPECIALISED const char *fetch_ahead(Form form, int64_t vectors, const char *ahea
     return ahead + bytes;
 }
 
+/* The CPU's own prefetching loses track of many rows that are read in turns. */
+SPECIALISED void fetch_along(Form form, int64_t vectors, const char *row, int64_t column) {
+    for (int64_t line = 0; line < vectors * LANES * value_size(form.type); line += CACHE_LINE)
+        __builtin_prefetch(row + column * value_size(form.type) + line);
+}
+
+/* All ones in the last `count` lanes. */
+SPECIALISED Mask last_lanes(int64_t count) {
+    Mask lanes;
+    for (int lane = 0; lane < LANES; lane++)
+        lanes[lane] = lane;
+    return lanes >= LANES - count;
+}
+
 SPECIALISED void multiply_tile(Form form, int height, Chunk *chunk, int first,
                                const double *coefficients, double *values) {
     const int64_t columns = chunk->columns, whole = columns - columns % LANES;
@@ -74,12 +91,20 @@ SPECIALISED void multiply_tile(Form form, int height, Chunk *chunk, int first,
         }
     }
     chunk->ahead = ahead;
+    /* The last vector overlaps the one before it. */
+    for (int k = 0; whole > 0 && whole < columns && k < form.outputs; k++) {
+        Mask rest =
+            (Mask)load(coefficients + (k + 1) * columns - LANES) & last_lanes(columns - whole);
+#pragma GCC unroll 8
+        for (int r = 0; r < height; r++)
+            sums[r][k] += load_entries(form, chunk, rows[r], columns - LANES) * (Vector)rest;
+    }
 #pragma GCC unroll 8
     for (int r = 0; r < height; r++)
 #pragma GCC unroll 3
         for (int k = 0; k < form.outputs; k++)
             values[chunk->offsets[first + r] + k] = sum_lanes(sums[r][k]);
-    for (int64_t j = whole; j < columns; j++)
+    for (int64_t j = 0; whole == 0 && j < columns; j++)
         for (int r = first; r < first + height; r++)
             for (int k = 0; k < form.outputs; k++)
                 values[chunk->offsets[r] + k] +=
@@ -110,6 +135,8 @@ SPECIALISED void accumulate_tile(Form form, int vectors, Chunk *chunk, int64_t c
         const double *factors = values + chunk->offsets[r];
         if (ahead)
             ahead = fetch_ahead(form, vectors, ahead);
+        else
+            fetch_along(form, vectors, chunk->rows[r] + chunk->lead, column);
 #pragma GCC unroll 8
         for (int64_t v = 0; v < vectors; v++) {
             Vector x = load_entries(form, chunk, chunk->rows[r], column + v * LANES);
@@ -126,12 +153,26 @@ SPECIALISED void accumulate_tile(Form form, int vectors, Chunk *chunk, int64_t c
 
 SPECIALISED void accumulate_chunk(Form form, Chunk *chunk, const double *values, double *product) {
     const int64_t columns = chunk->columns, vectors = form.outputs == 1 ? WIDE_TILE : TILE;
+    /* The last vector overlaps the one before it, whose sums it must leave as they were. */
+    if (columns > LANES && columns % LANES != 0) {
+        double *last = product + columns - LANES;
+        Vector before[TILE_OUTPUTS];
+        for (int k = 0; k < form.outputs; k++)
+            before[k] = load(last + k * columns);
+        accumulate_tile(form, 1, chunk, columns - LANES, values, product);
+        Mask own = last_lanes(columns % LANES);
+        for (int k = 0; k < form.outputs; k++)
+            store(last + k * columns,
+                  (Vector)(((Mask)load(last + k * columns) & own) | ((Mask)before[k] & ~own)));
+    }
     int64_t j = 0;
     for (; j + vectors * LANES <= columns; j += vectors * LANES)
         accumulate_tile(form, (int)vectors, chunk, j, values, product);
+    for (; form.outputs == 1 && j + TILE * LANES <= columns; j += TILE * LANES)
+        accumulate_tile(form, TILE, chunk, j, values, product);
     for (; j + LANES <= columns; j += LANES)
         accumulate_tile(form, 1, chunk, j, values, product);
-    for (; j < columns; j++)
+    for (j = 0; columns < LANES && j < columns; j++)
         for (int k = 0; k < form.outputs; k++) {
             double sum = product[k * columns + j];
             for (int r = 0; r < chunk->count; r++)
