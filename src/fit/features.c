@@ -87,9 +87,10 @@ static bool check_table_columns(const Table *table, pf_error *error) {
     return true;
 }
 
-static bool read_terms(Builder *builder, const Table *table, int64_t row, Range features) {
+static bool read_terms(Builder *builder, const Table *table, const int32_t columns[REAL_TERMS],
+                       int64_t row, Range features) {
     for (RealTerm term = 0; term < REAL_TERMS; term++) {
-        int32_t column = table_column(table, term_names[term]);
+        int32_t column = columns[term];
         double value = NAN;
         if (column >= 0 && !table_number(table, row, column, &value, builder->error))
             return false;
@@ -148,7 +149,9 @@ static bool read_rows(Builder *builder, const Table *table) {
     int64_t *row_of = POOL_NEW(&builder->scratch, int64_t, builder->schema->features);
     if (!pool_check(&builder->scratch, builder->error))
         return false;
-    int32_t feature_column = table_column(table, "feature");
+    int32_t feature_column = table_column(table, "feature"), term_columns[REAL_TERMS];
+    for (RealTerm term = 0; term < REAL_TERMS; term++)
+        term_columns[term] = table_column(table, term_names[term]);
     for (int64_t row = 0; row < table->rows; row++) {
         const char *name = table_text(table, row, feature_column);
         Range features = find_features(builder, name);
@@ -166,7 +169,7 @@ static bool read_rows(Builder *builder, const Table *table) {
                             (long long)table->lines[row_of[j] - 1]);
             row_of[j] = row + 1;
         }
-        if (!read_terms(builder, table, row, features))
+        if (!read_terms(builder, table, term_columns, row, features))
             return false;
     }
     return read_groups(builder, table, row_of);

@@ -3,6 +3,7 @@
 #include "kernel/variant.h"
 
 #include <float.h>
+#include <math.h>
 
 #ifdef __AVX2__
 #include <sleef.h>
@@ -36,8 +37,6 @@ SPECIALISED void apply(__typeof__(EXP) function, int64_t count, const double *x,
     }
 }
 #else
-#include <math.h>
-
 #define EXP exp
 #define LOG log
 #define LOG1P log1p
@@ -149,4 +148,16 @@ void VARIANT(round_to_bytes)(int64_t count, ValueType type, const void *x, const
         round_to_bytes(VALUE_FLOAT, count, x, *rounding, bytes);
     else
         round_to_bytes(VALUE_DOUBLE, count, x, *rounding, bytes);
+}
+
+uint64_t VARIANT(mark)(int count, const double *point, const double *gradient, double bar,
+                       const double *weights) {
+    uint64_t word = 0;
+#pragma omp simd reduction(| : word)
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t stirs =
+            (fabs(gradient[i]) >= (weights ? bar * weights[i] : bar)) | (point[i] != 0);
+        word |= stirs << i;
+    }
+    return word;
 }

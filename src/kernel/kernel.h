@@ -57,6 +57,10 @@ typedef struct {
 typedef void RoundKernel(int64_t count, ValueType type, const void *x, const Rounding *rounding,
                          uint8_t *bytes);
 
+/* Bit i is set unless point[i] is 0 and |gradient[i]| < bar × weights[i]. NULL weights are 1. */
+typedef uint64_t MarkKernel(int count, const double *point, const double *gradient, double bar,
+                            const double *weights);
+
 enum { SIGNATURE = 16, BUNDLE = 8, BUNDLE_SUMS = BUNDLE + 1 };
 
 /* Consecutive CSR rows with weights. Column j has the position position_of[j], or else j + 1. */
@@ -90,6 +94,7 @@ typedef struct {
     AddKernel *add;
     WeighKernel *weigh;
     RoundKernel *round_to_bytes;
+    MarkKernel *mark;
     SignKernel *sign_columns;
     BundleKernel *add_bundle_products;
 } Kernels;

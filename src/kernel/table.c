@@ -16,6 +16,7 @@ const Kernels VARIANT(kernels) = {
     .add = VARIANT(add),
     .weigh = VARIANT(weigh),
     .round_to_bytes = VARIANT(round_to_bytes),
+    .mark = VARIANT(mark),
     .sign_columns = VARIANT(sign_columns),
     .add_bundle_products = VARIANT(add_bundle_products),
 };

@@ -26,6 +26,7 @@ DotKernel VARIANT(dot);
 AddKernel VARIANT(add);
 WeighKernel VARIANT(weigh);
 RoundKernel VARIANT(round_to_bytes);
+MarkKernel VARIANT(mark);
 SignKernel VARIANT(sign_columns);
 BundleKernel VARIANT(add_bundle_products);
 

@@ -35,6 +35,15 @@ static inline __attribute__((always_inline)) void copy_dense(size_t size, const 
             copy_value(size, to, i * stride + c, from, i * source_stride + features[c]);
 }
 
+/* Backwards, as each row moves up. */
+static void widen(const Packing *packing, int32_t kept, int64_t stride) {
+    const Matrix *old = &packing->matrix;
+    char *values = packing->values;
+    int64_t size = value_size(old->type);
+    for (int64_t i = old->rows - 1; i > 0; i--)
+        memmove(values + i * stride * size, values + i * old->stride * size, (size_t)(kept * size));
+}
+
 static bool pack_dense(Packing *packing, const Matrix *source, const int32_t *features,
                        int32_t count, int32_t kept, int threads) {
     int64_t column_bytes = max_count(1, source->rows * value_size(source->type)),
@@ -43,14 +52,14 @@ static bool pack_dense(Packing *packing, const Matrix *source, const int32_t *fe
                               source->columns / DENSE_SHARE + SPARE_BYTES / 2 / column_bytes);
     if (count > 0 && (source->columns < SHORTEST_DENSE_ROW || count > limit))
         return false;
-    if (count > stride || kept == 0) {
+    if (count > stride || kept == 0)
         stride = min_count(limit, count + count / 2);
-        kept = 0;
-    }
     ValueType type = count > 0 ? source->type : VALUE_DOUBLE;
     if (!reserve(packing, &packing->values, &packing->values_bytes,
                  source->rows * stride * value_size(type)))
         return false;
+    if (kept > 0 && stride > packing->matrix.stride)
+        widen(packing, kept, stride);
     packing->matrix = (Matrix){.rows = source->rows,
                                .columns = count,
                                .type = type,

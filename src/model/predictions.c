@@ -48,7 +48,10 @@ bool predict_link(const Matrix *matrix, int outputs, const double *coefficients,
     if (!multiply_support(matrix, outputs, coefficients + outputs, weights, eta, threads) &&
         !matrix_multiply(matrix, outputs, coefficients + outputs, weights, eta, threads, error))
         return false;
-    for (int64_t i = 0; i < matrix->rows; i++)
+    double intercept = coefficients[0];
+    for (int64_t i = 0; outputs == 1 && i < matrix->rows; i++)
+        eta[i] += intercept + (offset ? offset[i] : 0);
+    for (int64_t i = 0; outputs > 1 && i < matrix->rows; i++)
         for (int k = 0; k < outputs; k++)
             eta[i * outputs + k] += coefficients[k] + (offset ? offset[i] : 0);
     return true;

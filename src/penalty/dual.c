@@ -14,7 +14,7 @@ static double uncertainty(const Dual *dual, int64_t c) {
 }
 
 /* By a bound, against what is left of the pull once the penalty has taken `answered`. */
-static bool is_held(const Dual *dual, Term term, int64_t c, double answered) {
+static inline bool is_held(const Dual *dual, Term term, int64_t c, double answered) {
     double pull = -dual->gradient[c] - answered;
     double margin = dual->margin * penalty_deviation(dual->penalty, c);
     return term.lower == term.upper ||
@@ -49,7 +49,9 @@ static double member_slope(const Dual *dual, Group group, double norm, Term term
 
 /* A member's part of the pull that the group's norm must answer. Where a bound takes the rest,
  * that is the norm's own gradient. */
-static double member_pull(const Dual *dual, Group group, double norm, int64_t c) {
+static inline double member_pull(const Dual *dual, Group group, double norm, int64_t c) {
+    if (!dual->penalty->lower)
+        return -dual->gradient[c];
     Term term = penalty_term(dual->penalty, dual->lambda, c);
     double slope = member_slope(dual, group, norm, term, c);
     return is_held(dual, term, c, slope) ? slope : -dual->gradient[c];
@@ -76,6 +78,8 @@ double dual_feasible_scale(const Dual *dual) {
     const uint64_t *marks = marks_of(dual);
     for (int64_t c = next_marked(marks, penalty->intercepts); c < penalty->count;
          c = next_marked(marks, c + 1)) {
+        if (penalty_in_group(penalty, c))
+            continue;
         Term term = penalty_term(penalty, dual->lambda, c);
         double pull = -dual->gradient[c], error = uncertainty(dual, c);
         if (scale * (fabs(pull) + error) <= term.l1 || term.l1 == 0)
@@ -102,8 +106,8 @@ static double term_gap_at(Term term, double x, double v) {
 }
 
 /* The gap is convex in v, so it is largest at an end of v's range. */
-static double term_gap(Term term, double x, double v, double error) {
-    if (x == term.mean && fabs(v) + error <= term.l1)
+static inline double term_gap(Term term, double x, double v, double error) {
+    if ((x == term.mean || (term.l1 == 0 && term.l2 == 0)) && fabs(v) + error <= term.l1)
         return 0;
     double gap = term_gap_at(term, x, v + error);
     return error == 0 ? gap : larger(gap, term_gap_at(term, x, v - error));
@@ -121,7 +125,8 @@ static double group_gap(const Dual *dual, Group group) {
         double x = dual->point[c], error = dual->scale * uncertainty(dual, c);
         double part = share * (dual->scale * member_pull(dual, group, norm, c));
         double rest = dual->scale * -dual->gradient[c] - part;
-        bool held = is_held(dual, term, c, member_slope(dual, group, norm, term, c));
+        bool held =
+            penalty->lower && is_held(dual, term, c, member_slope(dual, group, norm, term, c));
         double part_error = held ? 0 : share * error;
         gap += part_error * fabs(x - term.mean) - part * (x - term.mean);
         gap += term_gap(term, x, rest, error - part_error);
@@ -163,8 +168,10 @@ double dual_gap(const Dual *dual, double slack, double *scratch) {
     const uint64_t *marks = marks_of(dual);
     for (int64_t c = next_marked(marks, penalty->intercepts); c < penalty->count;
          c = next_marked(marks, c + 1)) {
+        if (use_groups && penalty_in_group(penalty, c))
+            continue;
         Term term = penalty_term(penalty, dual->lambda, c);
-        if (!is_free(dual, term, c) && !(use_groups && penalty_in_group(penalty, c)))
+        if (!is_free(dual, term, c))
             gap += term_gap(term, dual->point[c], -dual->scale * dual->gradient[c],
                             dual->scale * uncertainty(dual, c));
     }

@@ -205,13 +205,16 @@ Pressure penalty_pressure(const Penalty *penalty, int64_t leader, const double *
         group = penalty_group(penalty, 0, penalty->group_of[leader]);
         threshold = penalty->group_weight[penalty->group_of[leader]];
     }
+    bool unhindered = !penalty->lower && multiplier == 0;
     double pulls = 0, units = 0;
     for (int64_t i = 0; i < group.size; i++) {
         int64_t c = group.members[i];
         double scale = penalty_scale(penalty, c);
         threshold = scale > 0 ? threshold : 0;
         scale = scale > 0 ? scale : 1;
-        double pull = scalar_pull(scalar_at(&prox, c, multiplier), point[c]) / scale;
+        double pull =
+            (unhindered ? gradient[c] : scalar_pull(scalar_at(&prox, c, multiplier), point[c])) /
+            scale;
         double unit = penalty_deviation(penalty, c) / scale;
         pulls += pull * pull;
         units += unit * unit;

@@ -17,8 +17,9 @@ static double scaled_norm(const Penalty *penalty, Group group, const double *gra
     return sqrt(squares);
 }
 
-void stirring_reserve(Stirring *stirring, const Penalty *penalty, Pool *pool) {
-    *stirring = (Stirring){0};
+void stirring_reserve(Stirring *stirring, const Penalty *penalty, const Kernels *kernels,
+                      Pool *pool) {
+    *stirring = (Stirring){.kernels = kernels};
     if (penalty->mean || penalty->lower || penalty->l1_ratio == 0 ||
         penalty->constraint.kind == CONSTRAINT_SIMPLEX)
         return;
@@ -33,12 +34,17 @@ void stirring_reserve(Stirring *stirring, const Penalty *penalty, Pool *pool) {
                                            penalty->group_weight[g]);
 }
 
-static inline uint64_t mark_word(const Penalty *penalty, const double *point,
-                                 const double *gradient, double bar, Range range) {
-    uint64_t word = 0;
-    for (int64_t c = range.end - 1; c >= range.begin; c--)
-        word += word + ((fabs(gradient[c]) >= bar * weight_of(penalty, c)) | (point[c] != 0));
-    return word;
+static uint64_t mark_word(const Kernels *kernels, const Penalty *penalty, const double *point,
+                          const double *gradient, double bar, int64_t first) {
+    int count = (int)min_count(64, penalty->count - first);
+    double own[64];
+    const double *weights = penalty->scale && penalty->width == 1 ? penalty->scale + first : NULL;
+    if (penalty->factor || (penalty->scale && penalty->width > 1)) {
+        for (int i = 0; i < count; i++)
+            own[i] = weight_of(penalty, first + i);
+        weights = own;
+    }
+    return kernels->mark(count, point + first, gradient + first, bar, weights);
 }
 
 static void mark_group(uint64_t *marks, const Penalty *penalty, int64_t g, const double *point,
@@ -60,11 +66,8 @@ void stirring_scan(Stirring *stirring, const Penalty *penalty, const double *poi
     if (!marks)
         return;
 #pragma omp parallel for num_threads(threads) schedule(static) if (count > 1 << 16)
-    for (int64_t word = 0; word <= count / 64; word++) {
-        const Penalty own = *penalty;
-        marks[word] = mark_word(&own, point, gradient, bar,
-                                (Range){64 * word, min_count(64 * word + 64, count)});
-    }
+    for (int64_t word = 0; word <= count / 64; word++)
+        marks[word] = mark_word(stirring->kernels, penalty, point, gradient, bar, 64 * word);
     marks[count / 64] |= 1ULL << count % 64;
     for (int64_t g = 0; g < penalty->groups; g++)
         mark_group(marks, penalty, g, point, gradient, bar);

@@ -2,15 +2,18 @@
  * others, and all that reads the same gradient skips the rest. It never changes a result. */
 #pragma once
 
+#include "kernel/kernel.h"
 #include "penalty/penalty.h"
 
 typedef struct {
+    const Kernels *kernels;
     uint64_t *marks; /* a bit for each coordinate; NULL if the penalty is not plain enough */
     double bar;      /* unmarked blocks pull with less than this × their weight; 0: unknown */
     double steepest; /* the most that a radius of 1 adds to such a pull */
 } Stirring;
 
-void stirring_reserve(Stirring *stirring, const Penalty *penalty, Pool *pool);
+void stirring_reserve(Stirring *stirring, const Penalty *penalty, const Kernels *kernels,
+                      Pool *pool);
 void stirring_scan(Stirring *stirring, const Penalty *penalty, const double *point,
                    const double *gradient, double bar, int threads);
 

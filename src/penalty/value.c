@@ -23,12 +23,15 @@ double group_norm(const Penalty *penalty, Group group, const double *x) {
 /* ‖u′‖ − ‖u‖ = (u′ − u)·(u′ + u) / (‖u′‖ + ‖u‖) */
 static double group_change(const Penalty *penalty, Group group, const double *from,
                            const double *to) {
-    double norms = group_norm(penalty, group, from) + group_norm(penalty, group, to), product = 0;
-    for (int64_t i = 0; norms > 0 && i < group.size; i++) {
+    double product = 0, squares_before = 0, squares_after = 0;
+    for (int64_t i = 0; i < group.size; i++) {
         double before = scaled_offset(penalty, from, group.members[i]);
         double after = scaled_offset(penalty, to, group.members[i]);
         product += (after - before) * (after + before);
+        squares_before += before * before;
+        squares_after += after * after;
     }
+    double norms = sqrt(squares_before) + sqrt(squares_after);
     return norms > 0 ? group.weight * product / norms : 0;
 }
 
@@ -53,7 +56,8 @@ double penalty_change(const Penalty *penalty, double lambda, const double *from,
         return lambda * scaled_change(penalty, penalty->scale, from, to);
     double change = 0;
     for (int64_t c = penalty->intercepts; c < penalty->count; c++) {
-        if (from ? from[c] == to[c] : to[c] == 0 && !penalty->mean)
+        bool only_grouped = penalty->l1_ratio == 1 && penalty_in_group(penalty, c);
+        if (only_grouped || (from ? from[c] == to[c] : to[c] == 0 && !penalty->mean))
             continue;
         Term term = penalty_term(penalty, lambda, c);
         double before = from ? from[c] - term.mean : 0, after = to[c] - term.mean;

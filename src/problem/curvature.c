@@ -159,8 +159,7 @@ static void diagonal_rows(void *context, int part, int64_t first, int count, dou
     weigh_and_sum(problem, part, first, count, values);
 }
 
-void problem_diagonal(Problem *problem, const Selection *selection, double lambda,
-                      double *diagonal) {
+static void sum_diagonal(Problem *problem, const Selection *selection, double *diagonal) {
     int outputs = problem->outputs;
     double *squares = problem->scratch;
     selection_pass(
@@ -176,9 +175,17 @@ void problem_diagonal(Problem *problem, const Selection *selection, double lambd
                                                 centre * diagonal[c - entry * outputs]);
     }
     comm_sum(problem->comm, diagonal, selection->count);
+}
+
+void problem_diagonal(Problem *problem, const Selection *selection, double lambda,
+                      double *diagonal) {
+    bool quadratic = problem->spec.loss.type->quadratic;
+    if (!quadratic)
+        sum_diagonal(problem, selection, diagonal);
     for (int64_t a = 0; a < selection->count; a++) {
         int64_t c = selected(selection, a);
-        diagonal[a] = penalty_deviation(&problem->penalty, c) == 0 ? 0 : larger(0, diagonal[a]);
+        double deviation = penalty_deviation(&problem->penalty, c);
+        diagonal[a] = quadratic || deviation == 0 ? deviation * deviation : larger(0, diagonal[a]);
         if (problem->coupling)
             diagonal[a] += lambda * coupling_entry(problem, c, c);
     }

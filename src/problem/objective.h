@@ -46,7 +46,8 @@ struct Problem {
     double total_weight;
     double total_entries, total_bytes; /* of the matrix on all ranks */
     bool sparse;
-    int workers; /* threads on all ranks */
+    int workers;            /* threads on all ranks */
+    const double *skipping; /* the weights, if a pass gains by looking for the rows of weight 0 */
 
     /* For the intercept, then each feature. The mean is the shift plus the centre, and both are 0
      * without an intercept. */

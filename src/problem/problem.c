@@ -57,6 +57,14 @@ static void reserve(Problem *problem) {
     gap_reserve(problem);
 }
 
+/* Looking at a row's weight costs about as much as one of its entries. */
+static bool skipping_pays(const ProblemSpec *spec) {
+    double zeros = 0, rows = (double)spec->matrix->rows;
+    for (int64_t i = 0; spec->weights && i < spec->matrix->rows; i++)
+        zeros += spec->weights[i] == 0;
+    return zeros * (double)matrix_entries(spec->matrix) * spec->loss.outputs > 3 * rows * rows;
+}
+
 Problem *problem_create(const ProblemSpec *spec, Comm *comm, pf_error *error) {
     Problem *problem = calloc(1, sizeof *problem);
     if (!problem) {
@@ -70,6 +78,7 @@ Problem *problem_create(const ProblemSpec *spec, Comm *comm, pf_error *error) {
                          .matrix = *spec->matrix,
                          .outputs = spec->loss.outputs,
                          .size = (spec->matrix->columns + 1LL) * spec->loss.outputs,
+                         .skipping = skipping_pays(spec) ? spec->weights : NULL,
                          .space = {.kernels = spec->loss.kernels, .threads = comm->threads}};
     reserve(problem);
     int32_t features = spec->matrix->columns;

@@ -117,7 +117,7 @@ void selection_pass(Problem *problem, const Selection *selection, const Selectio
     bool has_columns = selection->matrix->columns > 0;
     pass_run(&problem->space, &(Pass){.matrix = selection->matrix,
                                       .width = problem->outputs,
-                                      .weights = problem->spec.weights,
+                                      .weights = problem->skipping,
                                       .coefficients = coefficients,
                                       .all_zero = pass->x && first_used == selection->count,
                                       .map = pass->map,
@@ -135,19 +135,37 @@ void add_part_sums(const Problem *problem, int64_t count, double *sums) {
             sums[i] += part_sums(problem, part)[i];
 }
 
+/* The multipliers' sums stand first in `result`. Without an intercept the centres are 0. */
+static void centre_product(const Problem *problem, const Selection *selection, Range range,
+                           double *result) {
+    const double *product = problem->product, *centre = problem->centre;
+    const double *deviation = problem->penalty.deviation, total = result[0];
+    if (selection->complete && problem->outputs == 1) {
+#pragma omp simd
+        for (int64_t c = range.begin; c < range.end; c++) {
+            double centred = product[c - 1] - centre[c] * total;
+            result[c] = deviation[c] == 0 ? 0 : centred;
+        }
+        return;
+    }
+    for (int64_t a = range.begin; a < range.end; a++) {
+        int64_t c = selected(selection, a), entry = penalty_entry(&problem->penalty, c);
+        double centred = product[selected_slot(problem, selection, a)] -
+                         centre[entry] * result[c - entry * problem->outputs];
+        result[a] = deviation[entry] == 0 ? 0 : centred;
+    }
+}
+
 void selection_reduce(Problem *problem, const Selection *selection, int extra, double *result) {
     int outputs = problem->outputs;
-    const Penalty *penalty = &problem->penalty;
     add_part_sums(problem, outputs + extra, result);
     memmove(result + selection->count, result + outputs, (size_t)extra * sizeof *result);
-#pragma omp parallel for num_threads(problem->space.threads)                                       \
-    schedule(static) if (selection->count > 1 << 16)
-    for (int64_t a = outputs; a < selection->count; a++) {
-        int64_t c = selected(selection, a), entry = penalty_entry(penalty, c);
-        double sum = problem->product[selected_slot(problem, selection, a)];
-        if (problem->spec.intercept)
-            sum -= problem->centre[entry] * result[c - entry * outputs];
-        result[a] = penalty->deviation[entry] == 0 ? 0 : sum;
+    int threads = problem->space.threads, parts = parts_for(selection->count / 2, threads);
+#pragma omp parallel for num_threads(threads) schedule(static, 1) if (parts > 1)
+    for (int part = 0; part < parts; part++) {
+        Range range = range_part(selection->count - outputs, parts, part);
+        centre_product(problem, selection, (Range){outputs + range.begin, outputs + range.end},
+                       result);
     }
     if (!problem->spec.intercept)
         memset(result, 0, (size_t)outputs * sizeof *result);

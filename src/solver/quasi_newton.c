@@ -119,7 +119,8 @@ static void step(Solver *solver, void *workspace) {
     bool near = record_estimate(solver, remaining(solver, self, proposal));
     bool due = near && fit->wait-- <= 0 && !gains_digits(solver, self, proposal);
     bool close = due && inner_gap_looks_closed(solver, self);
-    fit->just_polished = due && !close && !fit->just_polished &&
+    /* Two more steps often close the gap, and cost less. */
+    fit->just_polished = due && !close && !fit->just_polished && solver->now.near_steps > 2 &&
                          polish_suits(&self->set, &self->metric) && self->path.polish_wait-- <= 0;
     if (fit->just_polished) {
         inner_polish(solver, self, proposal);

@@ -41,7 +41,7 @@ Solver *solver_create(Problem *problem, const SolverSettings *settings, pf_error
         solver->confined = is_confined(&problem->penalty);
         solver->point = POOL_NEW(&solver->pool, double, problem->size);
         solver->gradient = POOL_NEW(&solver->pool, double, problem->size + TOTALS_ROOM);
-        stirring_reserve(&solver->stirring, &problem->penalty, &solver->pool);
+        stirring_reserve(&solver->stirring, &problem->penalty, problem->kernels, &solver->pool);
         for (int kind = 0; kind < ALGORITHM_COUNT; kind++)
             solver->workspaces[kind] = algorithms[kind]->create(solver);
         (void)pool_check(&solver->pool, error);
