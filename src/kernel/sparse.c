@@ -105,7 +105,11 @@ SPECIALISED void add_outputs(int width, double x, const double *from, double *to
     int k = 0;
     for (; k + LANES <= width; k += LANES)
         store(to + k, load(to + k) + x * load(from + k));
-    for (; k < width; k++)
+    for (; k + 2 <= width; k += 2)
+#pragma omp simd
+        for (int lane = 0; lane < 2; lane++)
+            to[k + lane] += x * from[k + lane];
+    if (k < width)
         to[k] += x * from[k];
 }
 

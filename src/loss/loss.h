@@ -75,12 +75,13 @@ static inline bool loss_has_kinks(const LossType *type) {
 static inline int likeliest_class(const double *eta, int outputs) {
     if (outputs == 1)
         return eta[0] > 0;
-    int best = 0;
     double highest = eta[0];
-    for (int k = 1; k < outputs; k++) {
-        best = eta[k] > highest ? k : best;
+#pragma omp simd reduction(max : highest)
+    for (int k = 1; k < outputs; k++)
         highest = eta[k] > highest ? eta[k] : highest;
-    }
+    int best = 0;
+    while (best < outputs - 1 && eta[best] < highest)
+        best++;
     return best;
 }
 

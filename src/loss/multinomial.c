@@ -9,6 +9,13 @@ static double share(const Loss *loss, const double *y, int64_t row, int k) {
     return loss->target_width == 1 ? y[row] == k : y[row * loss->outputs + k];
 }
 
+/* Σ yₖ valuesₖ */
+static double target_mean(const Loss *loss, const double *y, int64_t row, const double *values) {
+    return loss->target_width == 1
+               ? values[(int)y[row]]
+               : loss->kernels->dot(loss->outputs, y + row * loss->outputs, values);
+}
+
 static void evaluate(const Loss *loss, int rows, const double *y, const double *eta, double *value,
                      double *slope, double *curvature) {
     int classes = loss->outputs, best[LOSS_ROWS];
@@ -16,27 +23,32 @@ static void evaluate(const Loss *loss, int rows, const double *y, const double *
     for (int64_t i = 0; i < rows; i++) {
         const double *row = eta + i * classes;
         best[i] = likeliest_class(row, classes);
+        double highest = row[best[i]];
+#pragma omp simd
         for (int k = 0; k < classes; k++)
-            slope[i * classes + k] = row[k] - row[best[i]];
+            slope[i * classes + k] = row[k] - highest;
     }
     loss->kernels->exp((int64_t)rows * classes, slope, curvature);
     for (int64_t i = 0; i < rows; i++) {
-        double *probability = curvature + i * classes, *row = slope + i * classes;
-        double odds = 0, shortfall = 0;
-        probability[best[i]] = 0;
+        value[i] = -target_mean(loss, y, i, slope + i * classes);
+        curvature[i * classes + best[i]] = 0;
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        double *probability = curvature + i * classes, *row = slope + i * classes, odds = 0;
+#pragma omp simd reduction(+ : odds)
         for (int k = 0; k < classes; k++)
             odds += probability[k];
         double top = 1 / (1 + odds);
-        for (int k = 0; k < classes; k++) {
-            double target = share(loss, y, i, k);
-            shortfall -= target * row[k];
-            probability[k] *= top;
-            row[k] = probability[k] - target;
-        }
+#pragma omp simd
+        for (int k = 0; k < classes; k++)
+            row[k] = probability[k] *= top;
+        if (loss->target_width == 1)
+            row[(int)y[i]] -= 1;
+        else
+            loss->kernels->add(classes, -1, VALUE_DOUBLE, y + i * classes, row);
         probability[best[i]] = top;
         row[best[i]] = (1 - share(loss, y, i, best[i])) - odds * top;
         others[i] = odds;
-        value[i] = shortfall;
     }
     loss->kernels->log1p(rows, others, others);
     for (int i = 0; i < rows; i++)
