@@ -5,6 +5,15 @@
 #include <stddef.h>
 
 static atomic_bool signalled;
+static bool under_nohup;
+
+static void note_nohup(void) {
+    struct sigaction hang_up;
+    under_nohup = sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler == SIG_IGN;
+}
+
+/* Runs before any library starts: UCX, which many MPIs load, takes SIGHUP for itself. */
+__attribute__((used, section(".preinit_array"))) static void (*const at_start)(void) = note_nohup;
 
 static void note_signal(int number) {
     (void)number;
@@ -12,11 +21,11 @@ static void note_signal(int number) {
 }
 
 static void handle_ending_signals(void (*handler)(int)) {
-    struct sigaction hang_up, action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     (void)sigaction(SIGTERM, &action, NULL);
     (void)sigaction(SIGINT, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* not nohup */
-        (void)sigaction(SIGHUP, &action, NULL);
+    action.sa_handler = under_nohup ? SIG_IGN : handler;
+    (void)sigaction(SIGHUP, &action, NULL);
 }
 
 void catch_stop_signals(void) {

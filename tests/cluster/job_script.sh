@@ -18,7 +18,7 @@ cat >bin/srun <<'END'
 #!/bin/bash
 printf '%s\0' "$@" | jq -Rs 'split("\u0000") - [""]' >words.json
 replace() { echo >new && mv new "$1"; }
-warn() { trap "$1" USR1 && kill -USR1 $PPID && until [[ -e requests ]]; do sleep 0.05; done; }
+warn() { trap "$1" USR1 && kill -USR1 $PPID && until [[ -e requests || ! -e job.sh ]]; do sleep 0.05; done; }
 eval "$DOES"
 END
 cat >bin/squeue <<'END'
