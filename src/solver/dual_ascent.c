@@ -33,7 +33,8 @@ struct DualAscent {
     double *inverse;      /* 1/λ₂ for each feature */
     const double *scales; /* those, or NULL where `unit` is every feature's 1/λ₂ */
     double unit, intercept_unit;
-    double anchor; /* of the intercept's ridge */
+    double anchor;  /* of the intercept's ridge */
+    double mimicry; /* Σ meanⱼ²/λ₂: how cheaply the columns can stand in for the intercept */
 };
 
 DualAscent *dual_ascent_reserve(Problem *problem, Pool *pool) {
@@ -222,6 +223,7 @@ static void prepare(DualAscent *self, const Solver *solver, bool warm, double *x
     const Penalty *penalty = &problem->penalty;
     double lambda = solver->now.lambda, squares = 0;
     bool uniform = !penalty->factor && !penalty->scale;
+    self->mimicry = 0;
     for (int64_t c = 1; c < problem->size; c++) {
         Term term = penalty_term(penalty, lambda, c);
         x[c] = term.mean;
@@ -229,8 +231,10 @@ static void prepare(DualAscent *self, const Solver *solver, bool warm, double *x
             x[c] -= (solver->gradient[c] + problem->centre[c] * solver->gradient[0]) / term.l2;
         if (!uniform)
             self->inverse[c - 1] = 1 / term.l2;
-        if (problem->spec.intercept)
-            squares += penalty->deviation[c] * penalty->deviation[c] / term.l2;
+        if (!problem->spec.intercept)
+            continue;
+        squares += penalty->deviation[c] * penalty->deviation[c] / term.l2;
+        self->mimicry += problem->mean[c] * problem->mean[c] / term.l2;
     }
     x[0] = solver->point[0];
     if (warm && problem->spec.intercept)
@@ -239,9 +243,23 @@ static void prepare(DualAscent *self, const Solver *solver, bool warm, double *x
         self->rows[i] = (DualRow){warm ? problem->slope[i] : 0, problem->eta[i], 0, -1};
     self->scales = uniform ? NULL : self->inverse;
     self->unit = uniform ? 1 / lambda : 1;
-    self->anchor = x[0];
-    /* The intercept acts as a column that holds a small share of each row's norm. */
-    self->intercept_unit = 0.001 * squares;
+    /* The intercept acts as a column with a small share of each row's norm, which a strong ridge
+     * must not shrink to nothing. */
+    double rows = (double)problem->spec.total_rows;
+    self->intercept_unit = problem->spec.intercept ? (squares + 0.1 * rows) / ROUND_ROWS : 0;
+    /* intercept = anchor − unit × the mean θ, from the start. */
+    self->anchor = x[0] + (warm ? self->intercept_unit * solver->gradient[0] : 0);
+}
+
+/* About the gap's share for the intercept, with `uncentred` its value. The θs must shift until
+ * their mean is 0, and that moves β along the columns' means. */
+static double intercept_shortfall(const DualAscent *self, double uncentred, double gradient,
+                                  const Totals *totals) {
+    if (self->intercept_unit == 0)
+        return 0;
+    double mean_theta = (self->anchor - uncentred) / self->intercept_unit;
+    return gradient * gradient / larger(totals->curvature, 1e-300) +
+           mean_theta * mean_theta * self->mimicry;
 }
 
 /* F less the dual objective, but for the intercept's share. */
@@ -273,7 +291,7 @@ double dual_ascent_run(DualAscent *self, Solver *solver, bool warm, double *x, d
         *totals = problem_evaluate(problem, &solver->all, solver->now.lambda, x, gradient);
         objective = totals->loss + penalty_change(&problem->penalty, solver->now.lambda, NULL, x);
         double left = dual_shortfall(self, problem) +
-                      gradient[0] * gradient[0] / larger(totals->curvature, 1e-300);
+                      intercept_shortfall(self, intercept, gradient[0], totals);
         if (slow || left <= tolerance * objective)
             return left;
         threshold = 0.7 * gain / left;

@@ -60,7 +60,9 @@ static double remaining(const Solver *solver, const QuasiNewton *self, Proposal 
     if (self->metric.now.shape != METRIC_FULL && proposal.decrease > 1e-4 * goal)
         return larger(8 * proposal.decrease, 2 * remaining_by_history(solver));
     double rate = smaller(0.99, proposal.decrease / self->fit.last_decrease);
-    return 2 * proposal.decrease / (1 - rate) * (1 + 100 * self->path.damping);
+    /* Rows that have since passed a kink leave the matrix too stiff. */
+    double margin = loss_has_kinks(solver->problem->spec.loss.type) ? 8 : 2;
+    return margin * proposal.decrease / (1 - rate) * (1 + 100 * self->path.damping);
 }
 
 /* Where users compare digits, a small fit goes on while each step gains many. */

@@ -3,6 +3,7 @@
 #include "support/ranks.h"
 #include "synthetic.h"
 
+#include "solver/dual_ascent.h"
 #include "solver/metric.h"
 #include "solver/state.h"
 
@@ -134,9 +135,37 @@ static void dual_ascent_finishes_on_any_threads(void **state) {
     }
 }
 
+/* Along a path each fit starts with the last one's error in the intercept. */
+static void a_warm_dual_start_mends_the_intercept(void **state) {
+    const double lambda = 0.03;
+    pf_error error = {0};
+    Synthetic made;
+    synthetic_make(&made,
+                   &(Recipe){"logistic", 7000, 2 * FEATURES, 0, 0.015, 0, WITH_RAW_UNITS, {0}, 3},
+                   *state);
+    double optimum = textbook_optimum(&made, *state, lambda), noise;
+    double *x = POOL_NEW(&made.pool, double, made.size),
+           *gradient = POOL_NEW(&made.pool, double, made.size + TOTALS_ROOM);
+    Problem *problem = problem_create(&made.spec, *state, &error);
+    Solver *solver = solver_create(problem, &(SolverSettings){.tolerance = 1e-6}, &error);
+    x[0] = 0.1;
+    solver_set_coefficients(solver, x);
+    assert_true(solver_start(solver, lambda, &error));
+    survey_all(solver, NULL);
+    DualAscent *dual = dual_ascent_reserve(problem, &made.pool);
+    double left = dual_ascent_run(dual, solver, true, x, gradient, &(Totals){0});
+    problem_uncentre(problem, x);
+    assert_true(fabs(gradient[0]) < fabs(solver->gradient[0]) / 2);
+    assert_true(plain_objective(&made, lambda, x, &noise) - optimum <= left);
+    solver_destroy(solver);
+    problem_destroy(problem);
+    pool_free(&made.pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(bundles_hold_twins_and_their_hessian),
                                        cmocka_unit_test(a_lasso_on_twins_reaches_the_optimum),
-                                       cmocka_unit_test(dual_ascent_finishes_on_any_threads)};
+                                       cmocka_unit_test(dual_ascent_finishes_on_any_threads),
+                                       cmocka_unit_test(a_warm_dual_start_mends_the_intercept)};
     return cmocka_run_group_tests(tests, ranks_setup, ranks_teardown);
 }
