@@ -107,8 +107,9 @@ static double term_gap_at(Term term, double x, double v) {
 
 /* The gap is convex in v, so it is largest at an end of v's range. */
 static inline double term_gap(Term term, double x, double v, double error) {
-    if ((x == term.mean || (term.l1 == 0 && term.l2 == 0)) && fabs(v) + error <= term.l1)
-        return 0;
+    double offset = x - term.mean;
+    if (fabs(v) + error <= term.l1 && term.lower <= term.mean && term.mean <= term.upper)
+        return term_value(term, x) - v * offset + error * fabs(offset);
     double gap = term_gap_at(term, x, v + error);
     return error == 0 ? gap : larger(gap, term_gap_at(term, x, v - error));
 }

@@ -107,9 +107,8 @@ Totals problem_evaluate(Problem *problem, const Selection *selection, double lam
     memcpy(&totals, gradient + selection->count, sizeof totals);
     totals.loss += coupling_add(problem, selection, lambda, x, false, gradient);
     double squares = 0;
+#pragma omp simd reduction(+ : squares)
     for (int64_t a = problem->outputs; a < selection->count; a++) {
-        if (x[a] == 0)
-            continue;
         double term = x[a] * penalty_deviation(&problem->penalty, selected(selection, a));
         squares += term * term;
     }

@@ -75,6 +75,14 @@ static void move_intercepts(const Problem *problem, const Selection *selection,
         *intercepts += sign * problem->kernels->dot(selection->count - 1, centres + 1, x + 1);
         return;
     }
+    if (outputs == 1) {
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (int64_t a = 1; a < selection->count; a++)
+            sum += centres[selection->coordinates[a]] * x[a];
+        *intercepts += sign * sum;
+        return;
+    }
     for (int64_t a = outputs; a < selection->count; a++) {
         if (x[a] == 0)
             continue;
