@@ -18,7 +18,8 @@ PEER_COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666"
 
 
 def _first_line(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\n")[0]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return " ".join(output.split("\n")[0].split())
 
 
 def _setup(program: Path) -> str:

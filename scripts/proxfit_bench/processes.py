@@ -1,12 +1,9 @@
 """Start, time and stop other programs."""
 
 import os
-import shlex
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,19 +21,9 @@ class Timed:
     output: str
 
 
-@contextmanager
-def machine() -> Iterator[None]:
-    """Keep the lock command in BENCH_WRAP (such as `flock FILE`) running during the block."""
-    command = [*shlex.split(os.environ.get("BENCH_WRAP", "")), "sh", "-c", "echo; cat"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if holder.stdout is None or not holder.stdout.readline():
-            raise SystemExit("bench: BENCH_WRAP did not run the command that it was given")
-        yield
-
-
 def run_timed(command: list[str]) -> Timed:
     """GNU time reads the peak: a direct child's would start at this process's own."""
-    with tempfile.NamedTemporaryFile("r") as peak, machine():
+    with tempfile.NamedTemporaryFile("r") as peak:
         meters = ["timeout", "-k", "2", str(LIMIT_SECONDS), "time", "-f", "%M", "-o", peak.name]
         start = time.perf_counter()
         done = subprocess.run([*meters, *command], capture_output=True, text=True, check=False)

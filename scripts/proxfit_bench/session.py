@@ -15,7 +15,7 @@ from . import environments
 from .cache import Cache
 from .peers import PEERS
 from .problem import Problem
-from .processes import RunFailed, machine
+from .processes import RunFailed
 from .trials import Trial
 
 Attempt = Callable[[float, float], Trial]  # from a tolerance and a time limit
@@ -42,27 +42,25 @@ def _start(cache: Cache, peer: str, problem: Problem, cleanup: ExitStack) -> Att
             worker.communicate()
 
     def attempt(tolerance: float, limit: float) -> Trial:
-        with machine():
-            if worker.stdin:
-                worker.stdin.write(f"{tolerance}\n".encode())
-            if (seconds := receive(limit)) is not None:
-                return Trial(peer, tolerance, seconds, receive())
-            stop()
+        if worker.stdin:
+            worker.stdin.write(f"{tolerance}\n".encode())
+        if (seconds := receive(limit)) is not None:
+            return Trial(peer, tolerance, seconds, receive())
+        stop()
         return Trial(peer, tolerance, limit, [])
 
-    with machine():
-        worker = subprocess.Popen(
-            [python, "-m", f"{__package__}.worker", *job],
-            bufsize=0,  # select() cannot see into a buffer
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=cleanup.enter_context(log.open("w")),
-            cwd=cleanup.enter_context(tempfile.TemporaryDirectory(dir=cache.root)),
-            env={**os.environ, "PATH": path},
-            start_new_session=True,
-        )
-        cleanup.callback(stop)
-        receive()
+    worker = subprocess.Popen(
+        [python, "-m", f"{__package__}.worker", *job],
+        bufsize=0,  # select() cannot see into a buffer
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=cleanup.enter_context(log.open("w")),
+        cwd=cleanup.enter_context(tempfile.TemporaryDirectory(dir=cache.root)),
+        env={**os.environ, "PATH": path},
+        start_new_session=True,
+    )
+    cleanup.callback(stop)
+    receive()
     return attempt
 
 

@@ -137,6 +137,9 @@ MODELS = [
     Workload(
         "cv-sparse", Problem("words20k", "logistic", 1, 1e-2, 1, cross_validate=True), "glmnet"
     ),
+    Workload(
+        "cv-words", Problem("words", "logistic", 1, 1e-2, 1, cross_validate=True), "glmnet:1e-6"
+    ),
     Workload("poisson-tall", Problem("tall", "poisson", 1, 1e-3, target="count"), "glum:1e-3"),
     Workload("group-wide", Problem("wide1k", "squared", 1, 0.05, 1, group_size=10), "adelie:3e-10"),
     Workload("group-tall", replace(LASSO, depth=1e-2, group_size=5), "adelie"),
