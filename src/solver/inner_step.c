@@ -209,7 +209,7 @@ void inner_polish(Solver *solver, QuasiNewton *self, Proposal proposal) {
     comm_unify(solver->problem->comm, z, self->path.count + 1);
     if (search(solver, self, (Proposal){*curvature / 2, *curvature}).share > 0)
         keep_new_point(solver, self);
-    /* Where all columns are alike, as standardised ones are, the error only moves to others. */
+    /* Where all columns are alike, the error only moves to others. */
     PathState *path = &self->path;
     bool helped = 1 - working_dual(solver, &self->set).scale <= violation * 0.5;
     path->failed_polishes = helped ? path->failed_polishes / 2 : path->failed_polishes + 1;

@@ -13,9 +13,10 @@ typedef struct {
 
 void polish_reserve(Polish *polish, const Problem *problem, Pool *pool);
 
+/* Among standardised columns no few stand out. */
 static inline bool polish_suits(const WorkingSet *set, const Metric *metric) {
-    return metric->now.shape == METRIC_DIAGONAL && set->penalty.groups == 0 &&
-           set->penalty.constraint.kind == CONSTRAINT_NONE;
+    return metric->now.shape == METRIC_DIAGONAL && !set->penalty.scale &&
+           set->penalty.groups == 0 && set->penalty.constraint.kind == CONSTRAINT_NONE;
 }
 
 /* Collective, with the rows placed. `decrease` is about how far F is from its optimum, and
