@@ -3,12 +3,12 @@
 #include "support/ranks.h"
 #include "synthetic.h"
 
-#include "solver/metric.h"
+#include "solver/quasi_newton.h"
 #include "solver/state.h"
 
 #include <string.h>
 
-/* What a case is there to reach, read from the saved fields. */
+/* What a case is there to reach. */
 enum {
     REACHED_DIAGONAL = 1 << METRIC_DIAGONAL,
     REACHED_BY_OUTPUT = 1 << METRIC_BY_OUTPUT,
@@ -18,7 +18,8 @@ enum {
     REACHED_NEWTON_CG = 1 << 5,
     REACHED_DESCENT = 1 << 6,
     REACHED_SCREEN = 1 << 7,
-    REACHED_BUNDLES = 1 << 8
+    REACHED_BUNDLES = 1 << 8,
+    REACHED_POLISH = 1 << 9
 };
 
 typedef struct {
@@ -50,6 +51,8 @@ static const Case cases[] = {
      {"logistic", 2500, 3000, 0, 0.004, 0.9, 0, {0}, 8}, 0.02, {.fits = 1}, 14},
     {"sparse twins", REACHED_BUNDLES,
      {"logistic", 3000, 600, 0, 0.02, 1, WITH_TWINS, {0}, 21}, 0.02, {.fits = 3}, 0},
+    {"sparse in raw units", REACHED_POLISH,
+     {"logistic", 2500, 3000, 0, 0.004, 1, WITH_RAW_UNITS, {0}, 22}, 0.02, {.fits = 2}, 0},
     {"sparse ridge", REACHED_NEWTON_CG,
      {"squared-hinge", 400, 600, 0, 0.02, 0, WITH_WEIGHTS, {0}, 9}, 1e-3, {.fits = 2}, 0},
     {"screened path", REACHED_GROWTH | REACHED_SCREEN,
@@ -128,15 +131,13 @@ static void carry_over(Run *run, const Synthetic *made, const SolverSettings *se
 static unsigned reached_by(Solver *solver) {
     if (solver->now.algorithm != QUASI_NEWTON)
         return solver->now.algorithm == GRADIENT_DESCENT ? REACHED_DESCENT : REACHED_NEWTON_CG;
-    Field fields[SOLVER_MAX_FIELDS];
-    for (int i = solver_fields(solver, fields) - 1; i >= 0; i--) {
-        const MetricState *metric = fields[i].data;
-        if (strcmp(fields[i].name, "metric") == 0 && metric->covered > 0)
-            return 1U << metric->shape | (metric->bundled ? REACHED_BUNDLES : 0) |
-                   (solver->now.gradient_screened ? REACHED_SCREEN : 0) |
-                   (metric->shape != METRIC_DIAGONAL && isfinite(metric->rate) ? REACHED_SAMPLE
-                                                                               : 0);
-    }
+    const QuasiNewton *state = solver->workspaces[QUASI_NEWTON];
+    const MetricState *metric = &state->metric.now;
+    if (metric->covered > 0)
+        return 1U << metric->shape | (metric->bundled ? REACHED_BUNDLES : 0) |
+               (solver->now.gradient_screened ? REACHED_SCREEN : 0) |
+               (state->fit.just_polished ? REACHED_POLISH : 0) |
+               (metric->shape != METRIC_DIAGONAL && isfinite(metric->rate) ? REACHED_SAMPLE : 0);
     return 0;
 }
 
