@@ -8,9 +8,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   find_library(SLEEF_LIBRARY sleef REQUIRED)
   find_path(SLEEF_INCLUDE_DIR sleef.h REQUIRED)
   set(libraries ${SLEEF_LIBRARY})
-  # SLEEF 3.5 declares its results const, which clang takes for another type of function.
-  set_property(SOURCE array.c APPEND PROPERTY COMPILE_OPTIONS
-               $<$<C_COMPILER_ID:Clang>:-Wno-incompatible-function-pointer-types>)
 endif()
 
 add_library(kernel_dispatch OBJECT dispatch.c)

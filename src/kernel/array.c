@@ -16,16 +16,24 @@
 
 /* log(u) and what rounding took from u = 1 + x: a third of the time of SLEEF's own, within 4 ulps.
  */
-static __attribute__((const)) Vector log_one_plus(Vector x) {
+static Vector log_one_plus(Vector x) {
     Vector u = 1 + x, lost = (x - (u - 1)) / u;
     return ELEMENTARY(log, 35)(u) + (Vector)((Mask)lost & ((u > 0) & (u < 1e300)));
 }
 
-#define EXP ELEMENTARY(exp, 10)
-#define LOG ELEMENTARY(log, 10)
+static Vector exponential(Vector x) {
+    return ELEMENTARY(exp, 10)(x);
+}
+
+static Vector logarithm(Vector x) {
+    return ELEMENTARY(log, 10)(x);
+}
+
+#define EXP exponential
+#define LOG logarithm
 #define LOG1P log_one_plus
 
-SPECIALISED void apply(__typeof__(EXP) function, int64_t count, const double *x, double *result) {
+SPECIALISED void apply(Vector function(Vector), int64_t count, const double *x, double *result) {
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES)
         store(result + i, function(load(x + i)));

@@ -84,6 +84,7 @@ SPECIALISED void accumulate_short(ValueType type, bool squared, const RowBlock *
         while ((at += OWNER_SPAN) < end);
         at = end;
     }
+    /* NOLINTBEGIN(*ArraySubscript): the rows cover every entry, so each has an owner */
     /* A load may have to wait for the addresses of earlier stores, so loads come in batches. */
     for (; e + BATCH <= count; e += BATCH) {
         double *sums[BATCH], terms[BATCH];
@@ -99,6 +100,7 @@ SPECIALISED void accumulate_short(ValueType type, bool squared, const RowBlock *
         double x = value_at(type, rows.values, base + e);
         product[rows.indices[base + e]] += (squared ? x * x : x) * values[owners[e]];
     }
+    /* NOLINTEND(*ArraySubscript) */
 }
 
 SPECIALISED void add_outputs(int width, double x, const double *from, double *to) {

@@ -66,7 +66,8 @@ static void prox_free_group(const Prox *prox, Group group, double multiplier) {
     if (sqrt(squares) <= group.weight * (1 + 4 * DBL_EPSILON))
         return;
     double norm = (sqrt(squares) - group.weight) * squares / weighted; /* too low, by Jensen */
-    for (double step = norm; step > 1e-8 * norm; norm += step) {
+    double step = norm;
+    while (step > 1e-8 * norm) {
         double sum = 0, slope = 0;
 #pragma omp simd reduction(+ : sum, slope)
         for (int64_t i = 0; i < group.size; i++) {
@@ -75,6 +76,7 @@ static void prox_free_group(const Prox *prox, Group group, double multiplier) {
             slope += share * share * curvatures[i] * inverse;
         }
         step = (sqrt(sum) - 1) * sum / slope;
+        norm += step;
     }
     for (int64_t i = 0; i < group.size; i++)
         prox->result[group.members[i]] += pulls[i] * norm /

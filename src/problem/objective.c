@@ -124,7 +124,7 @@ static void stored_slopes(void *context, int part, int64_t first, int count, dou
     fill_weights(problem, first, count, weights);
     for (int i = 0; i < count; i++)
         for (int k = 0; k < problem->outputs; k++)
-            *values++ = weights[i] * *slope++;
+            *values++ = weights[i] > 0 ? weights[i] * slope[(int64_t)i * problem->outputs + k] : 0;
 }
 
 void problem_full_gradient(Problem *problem, double lambda, const double *point, double *gradient) {

@@ -57,12 +57,14 @@ static void reserve(Problem *problem) {
     gap_reserve(problem);
 }
 
-/* Looking at a row's weight costs about as much as one of its entries. */
+/* The kernels for short sparse rows would take a few of weight 0 along anyway. */
 static bool skipping_pays(const ProblemSpec *spec) {
-    double zeros = 0, rows = (double)spec->matrix->rows;
-    for (int64_t i = 0; spec->weights && i < spec->matrix->rows; i++)
+    const Matrix *matrix = spec->matrix;
+    int64_t zeros = 0;
+    for (int64_t i = 0; spec->weights && i < matrix->rows; i++)
         zeros += spec->weights[i] == 0;
-    return zeros * (double)matrix_entries(spec->matrix) * spec->loss.outputs > 3 * rows * rows;
+    bool short_rows = matrix_is_sparse(matrix) && matrix_entries(matrix) <= 24 * matrix->rows;
+    return zeros > (short_rows && spec->loss.outputs == 1 ? matrix->rows / 8 : 0);
 }
 
 Problem *problem_create(const ProblemSpec *spec, Comm *comm, pf_error *error) {

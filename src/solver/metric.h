@@ -119,6 +119,7 @@ static inline void metric_add_part(const Metric *metric, int64_t a, double facto
 /* Solves in place. The lower triangle becomes the pivots' columns, with 1/pivot on the diagonal.
  * False unless it is positive definite. LAPACK's overhead would be most of the time. */
 static inline bool solve_tiny(double matrix[BUNDLE][BUNDLE], int size, double *vector) {
+    /* NOLINTBEGIN(clang-analyzer-core.*): it loses track of the callers' filled triangle */
     for (int j = 0; j < size; j++) {
         if (!(matrix[j][j] > 0))
             return false;
@@ -135,6 +136,7 @@ static inline bool solve_tiny(double matrix[BUNDLE][BUNDLE], int size, double *v
             vector[j] -= matrix[i][j] * vector[i];
         vector[j] *= matrix[j][j];
     }
+    /* NOLINTEND(clang-analyzer-core.*) */
     return true;
 }
 

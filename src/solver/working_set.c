@@ -164,8 +164,8 @@ bool working_set_admit(WorkingSet *set, const Solver *solver, Demand demand, int
         members += (double)block_at(penalty, &set->candidates[i].leader).size;
     }
     int64_t blocks = (int64_t)ceil((double)budget * (double)demand.candidates / larger(1, members));
-    double bar = blocks < demand.candidates ? nth_largest(scores, demand.candidates, blocks - 1)
-                                            : -INFINITY;
+    double bar =
+        blocks < demand.candidates ? nth_largest(scores, demand.candidates, blocks - 1) : -INFINITY;
     int64_t count = keep_members(set, solver, prune, level), ties = blocks, violators = 0;
     for (int64_t i = 0; i < demand.candidates; i++)
         ties -= set->candidates[i].score > bar;

@@ -62,6 +62,17 @@ for penalty in lasso ridge none; do
     expect_json coef.json '.[2] == 0 and .[3] != 0'
 done
 
+# A row of weight 0 may overflow the loss: it is as if absent.
+proxfit generate --loss poisson --rows 400 --features 300 --density 0.02 -o counts.svm --quiet >/dev/null
+{ cat counts.svm && seq -f '%g:1e6' 300 | paste -sd' ' | sed 's/^/1 /'; } >wild.svm
+{ printf '1\n%.0s' {1..400} && echo 0; } >wild.weights
+proxfit fit counts.svm --loss poisson --lower 0 --lambda 0.1 --tol 1e-10 -o tame.h5 --json >tame.json
+proxfit fit wild.svm --weights @wild.weights --loss poisson --lower 0 --lambda 0.1 --tol 1e-10 \
+    -o wild.h5 --json >wild.json
+# shellcheck disable=SC2016
+expect_json wild.json '.fits[0] | .nonzeros > 0 and (.objective | close($tame[0].fits[0].objective; 1e-9))' \
+    --slurpfile tame tame.json
+
 # A weight is a number of copies.
 sample binary | awk '{ print $0 "," (NR == 1 ? "w" : NR % 4) }' >weighted.csv
 sample binary | awk '{ for (i = 0; i < (NR == 1 ? 1 : NR % 4); i++) print }' >repeated.csv

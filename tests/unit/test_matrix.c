@@ -110,7 +110,11 @@ static void check_pass(Sample *sample, const Matrix *matrix, const int32_t *feat
     for (int64_t i = 0; i < rows; i++)
         weights[i] = weighted ? fmax(0, weights[i] + 0.5) : 1;
     Exchange with = {uniforms(sample, rows * width), weighted ? weights : NULL, NULL, width};
-    Pass pass = {.matrix = matrix, .width = width, .weights = with.weights, .coefficients = uniforms(sample, length), .map = exchange};
+    Pass pass = {.matrix = matrix,
+                 .width = width,
+                 .weights = with.weights,
+                 .coefficients = uniforms(sample, length),
+                 .map = exchange};
     for (int64_t i = 0; i < rows; i++)
         for (int64_t at = 0; weights[i] != 0 && at < length; at++) {
             int64_t c = at / width, k = at % width;
