@@ -4,6 +4,7 @@
 #include "proxfit/commands.h"
 
 #include <jansson.h>
+#include <string.h>
 
 typedef struct {
     pf_invocation invocation;
@@ -19,6 +20,10 @@ void run_predict(Session *session);
 void run_judge(Session *session);
 /* coef and report */
 void run_listing(Session *session);
+
+static inline bool writes_to_file(const pf_invocation *invocation) {
+    return invocation->output && strcmp(invocation->output, "-") != 0;
+}
 
 /* Keeps an earlier error. */
 void session_fail(Session *session, pf_status status, const char *format, ...)

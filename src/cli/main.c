@@ -49,7 +49,7 @@ static void run_plan(Session *session) {
 
 static const struct {
     void (*run)(Session *session);
-    bool stops_in_order; /* it has a checkpoint to save or a temporary file to remove */
+    bool stops_in_order; /* it has a checkpoint to save or a large temporary file to remove */
 } commands[PF_COMMAND_COUNT] = {
     [PF_COMMAND_FIT] = {run_fit, true},
     [PF_COMMAND_CV] = {run_fit, true},

@@ -109,8 +109,8 @@ static bool watch(const pf_progress *at, void *user) {
 
 void progress_begin(Progress *progress, Session *session) {
     const pf_invocation *invocation = &session->invocation;
-    bool streams_to_terminal =
-        invocation->command == PF_COMMAND_PREDICT && !invocation->output && isatty(STDOUT_FILENO);
+    bool streams_to_terminal = invocation->command == PF_COMMAND_PREDICT &&
+                               !writes_to_file(invocation) && isatty(STDOUT_FILENO);
     *progress = (Progress){.shows = session->speaks && !invocation->quiet,
                            .shows_position = !streams_to_terminal,
                            .on_terminal = isatty(STDERR_FILENO),

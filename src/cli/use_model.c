@@ -100,10 +100,6 @@ static void predict(Session *session, const pf_model *model, int fit, FILE *stre
                                &session->facts, &session->error);
 }
 
-static bool writes_to_file(const pf_invocation *invocation) {
-    return invocation->output && strcmp(invocation->output, "-") != 0;
-}
-
 void run_predict(Session *session) {
     bool json = session->invocation.json;
     if (json && !writes_to_file(&session->invocation))

@@ -86,7 +86,7 @@ static bool read_number_cell(Parser *parser, const FieldPlan *field, const Cell 
 }
 
 static bool read_cell(Parser *parser, const FieldPlan *field, const Cell *cell,
-                      double *const rows[INTO_NOTHING]) {
+                      double *const rows[DESTINATIONS]) {
     if (!field->column)
         return !field->stays_empty || is_missing_text(cell->word) ||
                fail(&parser->worker->error,
@@ -117,7 +117,7 @@ static inline const char *scan_bare_text(const char *at, char separator, Cell *c
     return end;
 }
 
-static bool parse_record(Parser *parser, Scanner *scanner, double *const rows[INTO_NOTHING]) {
+static bool parse_record(Parser *parser, Scanner *scanner, double *const rows[DESTINATIONS]) {
     const CsvFile *file = parser->file;
     const char separator = file->layout.dialect.separator, mark = file->layout.dialect.mark;
     const FieldPlan *field = file->plan, *last = field + file->layout.width;
@@ -196,7 +196,7 @@ bool csv_parse(Worker *worker, const CsvFile *file, Text text, bool last, Block 
         }
         record = scanner;
         parser.line = record.line;
-        double *const rows[INTO_NOTHING] = {
+        double *const rows[DESTINATIONS] = {
             (double *)block->numbers.values + row * reader->number_slots,
             (double *)block->codes.values + row * reader->code_slots,
             block->roles + row * reader->role_slots};

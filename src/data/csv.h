@@ -5,7 +5,7 @@
 #include "data/reader.h"
 
 /* The first three are the arrays of a block that a field may go to. */
-typedef enum { INTO_NUMBERS, INTO_CODES, INTO_ROLES, INTO_NOTHING } Destination;
+typedef enum { INTO_NUMBERS, INTO_CODES, INTO_ROLES, DESTINATIONS } Destination;
 
 typedef struct {
     Destination into;

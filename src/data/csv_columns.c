@@ -368,10 +368,7 @@ bool csv_begin(Reader *reader, CsvFile *file, Text head, pf_error *error) {
     Matcher matcher = {reader, layout, hints.path, file->plan, .error = error};
     matcher.taken = POOL_NEW(&layout->pool, bool, layout->width);
     matcher.declared = POOL_NEW(&layout->pool, bool, layout->width);
-    bool well = name_columns(&matcher, &layout->pool);
-    for (int32_t c = 0; well && c < layout->width; c++)
-        file->plan[c].into = INTO_NOTHING;
-    well = well && match(&matcher);
+    bool well = name_columns(&matcher, &layout->pool) && match(&matcher);
     file->accepts_totals = well && (layout->total_is_a_level || matcher.declared[0] ||
                                     reader->purpose == READ_TO_PREDICT);
     finder_free(&matcher.names);

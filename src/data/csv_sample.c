@@ -21,7 +21,7 @@ static bool is_comment(Scanner line, char separator) {
 
 static bool add_record(Sample *sample, Scanner *scanner, const char *begin, int64_t *cell_count,
                        pf_error *error) {
-    SampleRecord record = {scanner->at - begin, scanner->line, .first_cell = *cell_count};
+    SampleRecord record = {.line = scanner->line, .first_cell = *cell_count};
     record.is_comment = is_comment(*scanner, sample->dialect.separator);
     scanner->at += record.is_comment;
     for (FieldEnd end = FIELD_MORE; end != FIELD_LAST && scanner->at <= scanner->end;) {

@@ -4,7 +4,7 @@
 #include "data/cells.h"
 
 typedef struct {
-    int64_t start, line, end, end_line; /* where it and the next line begin */
+    int64_t line, end, end_line; /* its line, and where the next one begins */
     int64_t first_cell;
     int32_t count;
     int32_t span; /* the cells up to the last that is not empty */

@@ -225,10 +225,7 @@ static bool count_entries(Recipe *recipe, Supply *supply, Comm *comm, Monitor *m
             count += count_row(recipe, row);
         double done =
             (double)(end - supply->rows.begin) / (double)(supply->rows.end - supply->rows.begin);
-        monitor_report(monitor,
-                       &(pf_progress){PF_EVENT_READING, .fraction = done, .seconds_left = -1});
-        if (monitor->stop_requested)
-            error_set(error, PF_STOPPED, "stopped before %s was written", recipe->options->output);
+        output_report(monitor, recipe->options->output, done, error);
     }
     supply->entries = supply->form.entries = count;
     comm_sum_counts(comm, &supply->form.entries, 1);

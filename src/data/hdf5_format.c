@@ -296,8 +296,8 @@ static bool read_rows(Reader *reader, Reading *reading, pf_error *error) {
     return !failed(error);
 }
 
-/* What the rows take at the least: a byte for each value of a dense array, or an index for each
- * entry of a sparse one. */
+/* What the rows take at the least: 16 bytes each, and a byte for each dense value or half a byte
+ * for each sparse entry. */
 static double least_bytes(const Hdf5File *file, Range span, int64_t rows) {
     double entries = (double)(min_count(span.end, end_position(file)) - span.begin - rows);
     return 16.0 * (double)rows + (file->column_map ? 0 : entries * (file->form.sparse ? 0.5 : 1));

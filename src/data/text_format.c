@@ -3,6 +3,7 @@
 #include "data/csv.h"
 #include "data/libsvm.h"
 #include "data/stage.h"
+#include "data/writer.h"
 
 #include <string.h>
 
@@ -22,11 +23,6 @@ static void close_text(void *file) {
     buffer_free(&text->room);
     csv_layout_free(&text->csv.layout);
     free(text);
-}
-
-static bool has_libsvm_name(const char *path) {
-    const char *extension = strrchr(path, '.');
-    return extension && (!strcasecmp(extension, ".svm") || !strcasecmp(extension, ".libsvm"));
 }
 
 /* Bare numbers are labels without entries, unless they could be a model's only feature. */

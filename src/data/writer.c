@@ -20,8 +20,19 @@ static bool has_extension(const char *path, const char *const *extensions) {
     return false;
 }
 
+bool has_libsvm_name(const char *path) {
+    return has_extension(path, (const char *const[]){"svm", "libsvm", "svmlight", NULL});
+}
+
+void output_report(Monitor *monitor, const char *path, double fraction, pf_error *error) {
+    monitor_report(monitor,
+                   &(pf_progress){PF_EVENT_READING, .fraction = fraction, .seconds_left = -1});
+    if (monitor->stop_requested)
+        error_set(error, PF_STOPPED, "stopped before %s was written", path);
+}
+
 OutputKind output_kind(const char *path) {
-    if (has_extension(path, (const char *const[]){"svm", "libsvm", "svmlight", "txt", NULL}))
+    if (has_libsvm_name(path) || has_extension(path, (const char *const[]){"txt", NULL}))
         return OUTPUT_LIBSVM;
     if (has_extension(path, (const char *const[]){"csv", NULL}))
         return OUTPUT_CSV;
@@ -103,10 +114,7 @@ static bool pass(const Writing *writing, int64_t *cursor, pf_error *error) {
             if (failed(&hands[t].error))
                 (void)fail(error, "%s", hands[t].error.message);
         double fraction = (double)(first - rows.begin) / (double)(rows.end - rows.begin);
-        monitor_report(writing->monitor,
-                       &(pf_progress){PF_EVENT_READING, .fraction = fraction, .seconds_left = -1});
-        if (writing->monitor->stop_requested)
-            error_set(error, PF_STOPPED, "stopped before %s was written", writing->path);
+        output_report(writing->monitor, writing->path, fraction, error);
     }
     for (int t = 0; hands && t < threads; t++)
         free_room(&hands[t].room);

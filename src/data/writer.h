@@ -28,7 +28,10 @@ typedef struct {
 
 typedef enum { OUTPUT_HDF5, OUTPUT_LIBSVM, OUTPUT_CSV, OUTPUT_TSV } OutputKind;
 
+bool has_libsvm_name(const char *path);
 OutputKind output_kind(const char *path);
+/* Tells of progress toward `path`, and sets the error if the answer is to stop. */
+void output_report(Monitor *monitor, const char *path, double fraction, pf_error *error);
 /* Collective. Refuses a path that cannot be written, before any work is done for it. */
 bool output_check(const char *path, Comm *comm, pf_error *error);
 /* Collective. */

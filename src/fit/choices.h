@@ -1,6 +1,7 @@
 /* What the options mean together, before any data is seen. All local. */
 #pragma once
 
+#include "base/range.h"
 #include "model/metrics.h"
 #include "options/options.h"
 #include "solver/solver.h"
@@ -25,6 +26,10 @@ typedef struct {
 /* Refuses, by name, options that contradict each other or would have no effect. */
 bool choices_make(Choices *choices, const pf_options *options, bool cross_validate,
                   pf_error *error);
+
+static inline int64_t choices_planned_fits(const Choices *choices, const pf_options *options) {
+    return choices->automatic_path ? options->path_length : max_count(options->lambda.count, 1);
+}
 
 /* With the default tolerance for this many features; `fits` is left 0. */
 SolverSettings choices_settings(const Choices *choices, const pf_options *options,

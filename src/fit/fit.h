@@ -8,7 +8,7 @@ typedef struct {
     Comm *comm;
     Monitor *monitor;
     bool cross_validate;
-    double started; /* clock_seconds() when the process began, for --time-limit */
+    double started; /* clock_seconds() when the context was made, for --time-limit */
 } Job;
 
 /* Before the data is read: refuses options that contradict each other and an output or checkpoint

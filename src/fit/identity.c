@@ -9,7 +9,8 @@
 
 enum { MOST_FACTS = 40, FACT_TEXT = 160, LISTED_LAMBDAS = 4 };
 
-/* Facts are values as the job uses them, so a default spelled out or a moved file is no change.
+/* Facts are values as the job uses them, so a moved file is no change, nor is a fixed default
+ * spelled out, except within --constraint.
  * Their names are stored: never reword one. A value that starts with '#' is a hash. */
 typedef struct {
     int count;

@@ -19,8 +19,7 @@ static int descending(const void *a, const void *b) {
 /* Given λs are sorted, each once. Others stay 0 until the data has been seen. */
 static void plan_lambdas(Run *run) {
     const RealList *given = &run->options->lambda;
-    run->planned =
-        run->choices.automatic_path ? run->options->path_length : max_count(given->count, 1);
+    run->planned = choices_planned_fits(&run->choices, run->options);
     run->lambdas = POOL_NEW(&run->pool, double, run->planned);
     if (!run->lambdas || given->count == 0)
         return;
@@ -51,7 +50,6 @@ static bool describe_model(Run *run) {
     const Response *response = &run->response;
     model->loss = run->choices.loss;
     model->loss_parameter = run->choices.loss_parameter;
-    model->l1_ratio = run->choices.l1_ratio;
     model->tolerance = run->settings.tolerance;
     model->null_loss = NAN;
     model->outputs = response->loss.outputs;

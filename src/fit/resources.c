@@ -66,8 +66,7 @@ static Footprint footprint_of(const Workload *work) {
 static Footprint job_footprint(Workload *work, const pf_options *options, const Choices *choices,
                                int folds) {
     work->method = choices->method;
-    work->fits =
-        (int)(choices->automatic_path ? options->path_length : max_count(options->lambda.count, 1));
+    work->fits = (int)choices_planned_fits(choices, options);
     Footprint need = footprint_of(work);
     need.solver += job_memory(work, options, folds);
     return need;

@@ -43,6 +43,9 @@ static bool copy_fit(Run *run, const pf_model *initial, const ModelFit *fit, Poo
 }
 
 bool run_read_initial(Run *run) {
+    /* A prior's λ is set later, from the weights' sum; the count of rows is near enough. */
+    double lambda = run->choices.prior ? run->choices.prior_strength / (double)run->data->total_rows
+                                       : run->lambdas[0];
     const char *path = run->options->init;
     Store *store = store_open(path, run->error);
     pf_model *initial = store ? model_read(store, run->error) : NULL;
@@ -58,8 +61,7 @@ bool run_read_initial(Run *run) {
                   "of the same target",
                   path);
     else
-        (void)copy_fit(run, initial, &initial->fits[model_nearest(initial, run->lambdas[0])],
-                       &scratch);
+        (void)copy_fit(run, initial, &initial->fits[model_nearest(initial, lambda)], &scratch);
     pool_free(&scratch);
     model_destroy(initial);
     return !failed(run->error);

@@ -40,7 +40,7 @@ struct pf_model {
     Pool pool; /* owns every array and text here */
     Schema schema;
     const LossType *loss;
-    double loss_parameter, l1_ratio, null_loss;
+    double loss_parameter, null_loss;
     int outputs;
     char **classes; /* NULL for a regression; of two, the second is y = 1 */
     int class_count;

@@ -85,7 +85,7 @@ static void move_settings(Transfer *file) {
     move_text(file, "/", "data_fingerprint", &fingerprint);
     move_number(file, "/", "outputs", FIELD_INT32, &model->outputs);
     move_number(file, "/", "loss_parameter", FIELD_REAL, &model->loss_parameter);
-    move_number(file, "/", "l1_ratio", FIELD_REAL, &model->l1_ratio);
+    move_number(file, "/", "l1_ratio", FIELD_REAL, &model->penalty.l1_ratio);
     move_number(file, "/", "null_loss", FIELD_REAL, &model->null_loss);
     move_number(file, "/", "tolerance", FIELD_REAL, &model->tolerance);
     move_flag(file, "/", "has_intercept", &model->has_intercept);
@@ -108,7 +108,6 @@ static void move_penalty(Transfer *file) {
     move_number(file, "/penalty", "constraint_size", FIELD_REAL, &terms->constraint.size);
     move_flag(file, "/penalty", "group_classes", &terms->group_classes);
     terms->constraint.kind = (ConstraintKind)kind;
-    terms->l1_ratio = file->model->l1_ratio;
     terms->factor = move_optional(file, "/penalty/factor", FIELD_REAL, terms->factor, p, 0);
     terms->prior_mean =
         move_optional(file, "/penalty/prior_mean", FIELD_REAL, terms->prior_mean, p, 0);

@@ -8,6 +8,6 @@
 int arguments_take_options(pf_options *options, pf_command command, const char **words, int count,
                            pf_error *error);
 
-/* `words` follow the program's name. The result points into `options`. */
+/* `words` follow the program's name. The result points into them and `options`. */
 bool arguments_parse(pf_options *options, const char *const *words, int count,
                      pf_invocation *invocation, pf_error *error);

@@ -135,7 +135,7 @@ static void name_lines(const Plot *plot, const pf_model *model, const Leader *le
         double y = smaller(larger(ends[line], previous + SPACING),
                            PLOT_BOTTOM - SPACING * (count - 1 - place));
         (void)fprintf(plot->stream,
-                      "<path class=\"tie c%d\" d=\"M%.0f %.0fL%.0f %.0f\"/>"
+                      "<path class=\"c%d\" d=\"M%.0f %.0fL%.0f %.0f\"/>"
                       "<text class=\"c%d\" x=\"%.0f\" y=\"%.0f\">",
                       line, x, ends[line], x + 16, y, line, x + 20, y + 4);
         put_name(plot->stream, model, leaders[line].position, 26);

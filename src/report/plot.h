@@ -22,7 +22,7 @@ enum { PLOT_WIDTH = 900, PLOT_HEIGHT = 380, PLOT_LEFT = 72, PLOT_TOP = 40, PLOT_
 /* Writes at most `most` characters of a user's text, so that it stays text in HTML and SVG. */
 void html_put_text(FILE *stream, const char *text, int most);
 
-/* Widens the y axis a little, and draws the frame, the grid and the titles. */
+/* Widens the axes a little, and draws the frame, the grid and the titles. */
 void plot_begin(Plot *plot, const char *description);
 void plot_end(const Plot *plot);
 

@@ -52,7 +52,7 @@ static void put_settings(FILE *stream, const pf_model *model, int fit) {
     const ModelFit *shown = &model->fits[fit];
     (void)fputs("<table>\n", stream);
     put_setting(stream, "Options", "%s", model->options);
-    put_setting(stream, "Penalty", "L1 share %g, on %s features", model->l1_ratio,
+    put_setting(stream, "Penalty", "L1 share %g, on %s features", model->penalty.l1_ratio,
                 model->standardize ? "standardised" : "unscaled");
     if (model->classes && model->outputs == 1)
         put_setting(stream, "Classes", "%s against %s", model->classes[1], model->classes[0]);

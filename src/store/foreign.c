@@ -180,7 +180,8 @@ const char *foreign_contents(Foreign *file, char *buffer, size_t size) {
     Listing listing = {buffer, size - 3, 0, false};
     (void)H5Lvisit(file->handle, H5_INDEX_NAME, H5_ITER_INC, list_link, &listing);
     listing.nested = true;
-    if (H5Lvisit(file->handle, H5_INDEX_NAME, H5_ITER_INC, list_link, &listing) > 0)
+    (void)H5Lvisit(file->handle, H5_INDEX_NAME, H5_ITER_INC, list_link, &listing);
+    if (listing.used + 1 >= listing.size)
         memcpy(buffer + listing.used, "...", 4);
     return listing.used ? buffer : "no arrays";
 }

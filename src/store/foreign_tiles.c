@@ -110,7 +110,7 @@ static void transpose(FieldType type, const void *restrict source, int64_t width
 
 /* `source` is at the part's first value, and its rows are `width` values apart. */
 static void place(const Load *load, Area part, const uint8_t *source, int64_t width) {
-    int64_t size = element_size(element_for(load->type));
+    int64_t size = (int64_t)field_size(load->type);
     int64_t row = part.rows.begin - load->area.rows.begin,
             column = part.columns.begin - load->area.columns.begin;
     if (load->transposed) {
@@ -135,8 +135,7 @@ static bool load_tile(const Load *load, int64_t top, int64_t left, Bench *bench,
                  overlap(load->area.columns, left, load->width)};
     int64_t skipped = (part.rows.begin - top) * load->width + part.columns.begin - left;
     if (load->by_chunks && decode_chunk(load, (hsize_t[]){(hsize_t)top, (hsize_t)left}, bench))
-        place(load, part, bench->held + skipped * element_size(element_for(load->type)),
-              load->width);
+        place(load, part, bench->held + skipped * (int64_t)field_size(load->type), load->width);
     else if (foreign_read(&load->array->facts, part.rows, part.columns, load->type, bench->held,
                           error))
         place(load, part, bench->held, length_of(part.columns));
@@ -155,7 +154,7 @@ static bool load_share(const Load *load, int threads, int thread, pf_error *erro
     Range share = range_part(length_of(down) * length_of(across), threads, thread);
     if (share.begin == share.end)
         return true;
-    int64_t size = max_count(element_size(element_for(load->type)),
+    int64_t size = max_count((int64_t)field_size(load->type),
                              load->by_chunks ? element_size(load->array->element) : 0);
     int64_t room = load->height * load->width * size;
     room += room / 64 + 64; /* what does not compress grows a little */
@@ -195,7 +194,7 @@ static void shape_tiles(Load *load) {
         load->height = load->area.rows.end;
         load->width = max_count(CACHED_TILE / load->height, 16);
     } else {
-        load->height = max_count(TRANSPOSED_LINE / element_size(element_for(load->type)), 16);
+        load->height = max_count(TRANSPOSED_LINE / (int64_t)field_size(load->type), 16);
         load->width = FOREIGN_TRANSPOSED_RUN;
     }
 }

@@ -93,7 +93,7 @@ void foreign_convert(Element element, const void *raw, int64_t count, FieldType 
         for (int64_t done = 0; done < count; done += PIECE) {
             int64_t piece = min_count(PIECE, count - done);
             widen(element, (const char *)raw + done * element_size(element), piece, values);
-            narrow(values, piece, type, (char *)target + done * element_size(element_for(type)));
+            narrow(values, piece, type, (char *)target + done * (int64_t)field_size(type));
         }
     }
 }
@@ -118,7 +118,7 @@ static bool read_run(const OpenArray *array, int64_t first, int64_t count, Field
         if (!read_raw(array, first + done, piece, raw))
             return false;
         foreign_convert(array->element, raw, piece, type,
-                        target + done * element_size(element_for(type)));
+                        target + done * (int64_t)field_size(type));
     }
     return true;
 }
@@ -130,7 +130,7 @@ static bool read_directly(const OpenArray *array, Range rows, Range columns, Fie
     for (int64_t row = rows.begin; row < rows.end; row += together) {
         if (!read_run(array, row * stride + columns.begin, together * width, type, target))
             return fail_to_read(array, error);
-        target += width * element_size(element_for(type));
+        target += width * (int64_t)field_size(type);
     }
     return true;
 }

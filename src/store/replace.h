@@ -17,7 +17,7 @@ bool replacement_begin(Replacement *replacement, const char *path, pf_error *err
 bool replacement_commit(Replacement *replacement, pf_error *error);
 /* Does nothing after a commit or a failed begin. */
 void replacement_discard(Replacement *replacement);
-/* Whether `path` could be replaced; changes nothing. */
+/* Whether `path` could be replaced; leaves it as it is. */
 bool replacement_try(const char *path, pf_error *error);
 
 /* Fails with "cannot write PATH: CAUSE" for an errno value. */
