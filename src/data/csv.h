@@ -4,7 +4,7 @@
 #include "data/csv_layout.h"
 #include "data/reader.h"
 
-/* The first three are the arrays of a block that a field may go to. */
+/* The arrays of a block that a field may go to. */
 typedef enum { INTO_NUMBERS, INTO_CODES, INTO_ROLES, DESTINATIONS } Destination;
 
 typedef struct {

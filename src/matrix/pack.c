@@ -35,15 +35,6 @@ static inline __attribute__((always_inline)) void copy_dense(size_t size, const 
             copy_value(size, to, i * stride + c, from, i * source_stride + features[c]);
 }
 
-/* Backwards, as each row moves up. */
-static void widen(const Packing *packing, int32_t kept, int64_t stride) {
-    const Matrix *old = &packing->matrix;
-    char *values = packing->values;
-    int64_t size = value_size(old->type);
-    for (int64_t i = old->rows - 1; i > 0; i--)
-        memmove(values + i * stride * size, values + i * old->stride * size, (size_t)(kept * size));
-}
-
 static bool pack_dense(Packing *packing, const Matrix *source, const int32_t *features,
                        int32_t count, int32_t kept, int threads) {
     int64_t column_bytes = max_count(1, source->rows * value_size(source->type)),
@@ -58,8 +49,10 @@ static bool pack_dense(Packing *packing, const Matrix *source, const int32_t *fe
     if (!reserve(packing, &packing->values, &packing->values_bytes,
                  source->rows * stride * value_size(type)))
         return false;
+    int64_t size = value_size(type);
     if (kept > 0 && stride > packing->matrix.stride)
-        widen(packing, kept, stride);
+        spread_rows(packing->values, stride * size, packing->values, packing->matrix.stride * size,
+                    source->rows, kept * size);
     packing->matrix = (Matrix){.rows = source->rows,
                                .columns = count,
                                .type = type,

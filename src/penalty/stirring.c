@@ -38,12 +38,10 @@ static uint64_t mark_word(const Kernels *kernels, const Penalty *penalty, const 
                           const double *gradient, double bar, int64_t first) {
     int count = (int)min_count(64, penalty->count - first);
     double own[64];
-    const double *weights = penalty->scale && penalty->width == 1 ? penalty->scale + first : NULL;
-    if (penalty->factor || (penalty->scale && penalty->width > 1)) {
-        for (int i = 0; i < count; i++)
-            own[i] = weight_of(penalty, first + i);
-        weights = own;
-    }
+    bool derived = penalty->factor || (penalty->scale && penalty->width > 1);
+    for (int i = 0; derived && i < count; i++)
+        own[i] = weight_of(penalty, first + i);
+    const double *weights = derived ? own : penalty->scale ? penalty->scale + first : NULL;
     return kernels->mark(count, point + first, gradient + first, bar, weights);
 }
 

@@ -21,22 +21,3 @@ double (*panel_rows(Panel *panel, int count))[RANK];
 /* Minimises slope·(z − x) + (z − x)ᵀ γB₀ (z − x)/2 + h(z) over the bundle that starts at a seat,
  * and sets its response. `panel` may be NULL. Returns the bundle's size. */
 int solve_bundle(const Subproblem *model, const double *slope, int64_t seat, Panel *panel);
-
-/* The same for one coordinate that is in no group. `penalty` is a copy of the model's. */
-static inline __attribute__((always_inline)) void solve_coordinate(const Subproblem *model,
-                                                                   const Penalty *penalty,
-                                                                   const double *slope, int64_t a,
-                                                                   Panel *panel) {
-    double x = model->x[a], stiffness = model->pairs->gamma * model->metric->diagonal[a];
-    Scalar scalar = with_multiplier(
-        (Scalar){penalty_term(penalty, model->lambda, a), stiffness, stiffness * x - slope[a], 0},
-        penalty, a, model->multiplier);
-    double z = model->z[a] = scalar_minimiser(scalar);
-    model->response[RANK + a] = stiffness * (z - x);
-    if (!panel || !scalar_is_free(scalar, z))
-        return;
-    double *restrict row = *panel_rows(panel, 1),
-                     root = 1 / sqrt(scalar.curvature + scalar.term.l2);
-    for (int i = 0; i < RANK; i++)
-        row[i] = root * model->pairs->factors[a * RANK + i];
-}

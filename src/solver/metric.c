@@ -163,14 +163,13 @@ void metric_build(Metric *metric, double lambda, const double *x, const Totals *
     metric->problem->grams++;
 }
 
-/* Backwards, as each row moves up. */
+/* Backwards, as each block moves up. */
 static void widen(Metric *metric, int64_t stride) {
     int64_t size = value_size(metric->now.type);
     for (int64_t block = metric->blocks - 1; block >= 0; block--) {
         Gram gram = metric_block(metric, block);
-        for (int64_t a = gram.count - 1; a >= 0; a--)
-            memmove((char *)metric->grams + (block * stride + a) * stride * size,
-                    gram_row(&gram, a), (size_t)(gram.count * size));
+        spread_rows((char *)metric->grams + block * stride * stride * size, stride * size,
+                    gram.values, gram.stride * size, gram.count, gram.count * size);
     }
     metric->now.stride = stride;
 }

@@ -112,15 +112,15 @@ static Recipe unroll(const Pairs *pairs) {
     return recipe;
 }
 
-/* yᵀB₀⁻¹y over the members that moved, if a leads a bundle. */
+/* yᵀB₀⁻¹y over the members that moved, if a stands alone or leads a bundle. */
 static double bundle_squares(const Metric *metric, int64_t a, const double *step,
                              const double *change) {
+    if (!metric->now.bundled || metric->bundling.seats[a].size == 1)
+        return (step[a] != 0) * change[a] * change[a] / metric->diagonal[a];
     Seat seat = metric->bundling.seats[a];
     const int32_t *members = metric->bundling.members + seat.first;
     double matrix[BUNDLE][BUNDLE], solved[BUNDLE], squares = 0;
     int moved[BUNDLE], size = 0;
-    if (seat.size == 1)
-        return (step[a] != 0) * change[a] * change[a] / metric->diagonal[a];
     for (int k = 0; seat.slot == 0 && k < seat.size; k++) {
         moved[size] = k;
         solved[size] = change[members[k]];
@@ -145,10 +145,10 @@ static double diagonal_scale(const Pairs *pairs, const Metric *metric, int parts
     for (int part = 0; part < parts; part++) {
         Range range = range_part(pairs->now.length, parts, part);
         double squares = 0;
-        for (int64_t at = range.begin; metric->now.bundled && at < range.end; at++)
-            squares += bundle_squares(metric, metric->bundling.members[at], step, change);
-        for (int64_t a = range.begin; !metric->now.bundled && a < range.end; a++)
-            squares += (step[a] != 0) * change[a] * change[a] / metric->diagonal[a];
+        for (int64_t at = range.begin; at < range.end; at++) {
+            int64_t a = metric->now.bundled ? metric->bundling.members[at] : at;
+            squares += bundle_squares(metric, a, step, change);
+        }
         *pairs_part_sums(pairs, part) = squares;
     }
     const double w = 0.8; /* between yᵀD⁻¹y / sᵀy, which is cautious, and sᵀy / sᵀDs */

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     int64_t count; /* of the working set */
     bool wants_build, has_trend, has_screen_anchor;
-    int failed_polishes, polish_wait; /* in a row; chances to let go by */
+    int failed_polishes, polish_wait; /* halved by a success; chances to let go by */
     double since_build;               /* decrease of F */
     double damping;
     double screen_error; /* of the last screened gradient */
